@@ -1,0 +1,1 @@
+"""Files to arrays: decoding, data sources, splits and duplicates. Never imports Keras."""

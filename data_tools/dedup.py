@@ -1,0 +1,55 @@
+"""Find the copies in a folder of photos, edited or not. The folder is never changed."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from data_tools.duplicates.methods import METHODS
+from data_tools.support import cli
+from data_tools.support.files import require_outside
+
+
+def parser() -> cli.Parser:
+    parser = cli.Parser("data_tools.dedup", __doc__)
+    parser.add_argument("data", metavar="DIR", help=cli.DATA_HELP)
+    parser.add_argument("--out", type=Path, required=True, help="folder for the table and gallery")
+    parser.add_argument(
+        "--method",
+        choices=METHODS,
+        default="confirmed",
+        help="the default confirms each match; the others are the paper's",
+    )
+    parser.add_argument(
+        "--threshold",
+        type=int,
+        help="bits by which hashes may differ (default: 4, or 0 for colour and crop-resistant)",
+    )
+    parser.add_argument("--export", type=Path, metavar="CLEAN", help="write a de-duplicated copy")
+    return parser
+
+
+def main(arguments: Namespace) -> None:
+    from data_tools.datasets.manifest import announce_left_out
+    from data_tools.duplicates import outputs
+    from data_tools.duplicates.findings import find_duplicates
+
+    require_outside(arguments.out, Path(arguments.data))
+    if clean := arguments.export:
+        require_outside(clean, Path(arguments.data))
+        require_outside(arguments.out, clean)
+        outputs.require_free(clean)
+    findings = find_duplicates(arguments.data, arguments.method, arguments.threshold)
+    announce_left_out(findings.listing.left_out)
+    outputs.write_findings(findings, arguments.out)
+    print(outputs.summarise(findings))
+    print(
+        f"Table: {arguments.out / 'duplicates.csv'}\nGallery: {arguments.out / 'duplicates.html'}"
+    )
+    if clean:
+        outputs.export_clean(findings, clean)
+        print(f"Clean copy: {clean}")
+        if findings.table.spans_classes.any():
+            print(f"Conflicting labels, for a person to settle: {outputs.conflicts_folder(clean)}")
+
+
+if __name__ == "__main__":
+    cli.run(parser, main)

@@ -1,0 +1,105 @@
+"""Whether two pictures are one photo: once lined up, every difference must be a known edit."""
+
+import cv2
+import numpy as np
+
+from data_tools.duplicates.align import overlaps
+from data_tools.duplicates.views import Picture
+
+_MIN_DETAIL_AGREEMENT = 0.88
+_NEGLIGIBLE_AREA = 0.0015
+_MAX_BAR_HEIGHT = 0.28
+_MAX_MARK_AREA = 0.2
+_SQUARE = np.ones((3, 3), np.uint8)
+
+
+def confirm(first: Picture, second: Picture) -> tuple[str, ...] | None:
+    """The edits that turn one into the other, or None where they are different photos."""
+    for overlap in overlaps(first, second):
+        edits = _explain(overlap.first, overlap.second)
+        if edits is not None:
+            return overlap.moves + edits
+    return None
+
+
+def _explain(first: np.ndarray, second: np.ndarray) -> tuple[str, ...] | None:
+    # Clipped tones cannot be recovered, so the less clipped picture is the one adjusted.
+    first, second = sorted((first, second), key=lambda x: np.count_nonzero((x > 250) | (x < 5)))
+    curve = _tone_curve(first, second)
+    edits = ("brighter or darker",) if np.abs(curve[first] - first).mean() > 6 else ()
+    a, b = (cv2.cvtColor(x, cv2.COLOR_BGR2YCrCb) for x in (curve[first], second.astype(np.float32)))
+    changed = _changed(a, b)
+    if changed.mean() > _MAX_BAR_HEIGHT:
+        return None
+    if changed.mean() > _NEGLIGIBLE_AREA:
+        if not (_is_overlay(a, b, changed) or _is_overlay(b, a, changed)):
+            return None
+        edits += ("caption or watermark",)
+    return edits if _details_agree(a[..., 0], b[..., 0], changed) else None
+
+
+def _tone_curve(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """One curve for all channels: a change of exposure keeps hues, another flavour does not."""
+    x, y = first.ravel().astype(np.int32), second.ravel().astype(np.int32)
+    counts = np.bincount(x // 16 * 511 + y - x + 255, minlength=16 * 511).reshape(16, 511)
+    totals = counts.sum(axis=1)
+    shifts = (2 * counts.cumsum(axis=1) >= totals[:, None]).argmax(axis=1) - 255
+    levels = np.bincount(x // 16, x, 16) / np.maximum(totals, 1)
+    common = totals >= 0.004 * len(x)
+    tones = np.arange(256)
+    curve = tones + np.interp(tones, levels[common], shifts[common])
+    return curve.clip(0, 255).astype(np.float32)
+
+
+def _contrast(plane: np.ndarray) -> np.ndarray:
+    return cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, _SQUARE)
+
+
+def _changed(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Pixels that differ by more than resampling and JPEG explain, which is more along edges."""
+    slack = np.minimum(_contrast(a), _contrast(b))
+    light = np.abs(a[..., 0] - b[..., 0]) > 16 + 0.25 * slack[..., 0]
+    tint = np.abs(cv2.blur(a[..., 1:] - b[..., 1:], (3, 3))) > 11 + 0.5 * slack[..., 1:]
+    return light | tint[..., 0] | tint[..., 1]
+
+
+def _details_agree(a: np.ndarray, b: np.ndarray, changed: np.ndarray) -> bool:
+    """Fine texture tells two bananas on white apart, where outline and colour do not."""
+    kept = cv2.dilate(changed.astype(np.uint8), _SQUARE, iterations=2) == 0
+    fine_a, fine_b = (x - cv2.GaussianBlur(x, (0, 0), 1.5) for x in (a, b))
+    # Capped, so that one strong outline cannot outvote the texture inside it.
+    x, y = fine_a[kept].clip(-6, 6), fine_b[kept].clip(-6, 6)
+    energy = min(np.square(fine.clip(-6, 6)).sum() for fine in (fine_a, fine_b))
+    shared = float((x * y).sum())
+    scale = float(np.sqrt((x * x).sum() * (y * y).sum()))
+    return shared > _MIN_DETAIL_AGREEMENT * scale and shared > 0.3 * energy
+
+
+def _is_overlay(base: np.ndarray, marked: np.ndarray, changed: np.ndarray) -> bool:
+    """Whether the changes were drawn over `base`, rather than being another design's."""
+    rows, columns = np.nonzero(changed)
+    height, width = changed.shape
+    top, bottom = np.percentile(rows, (3, 97)) / height
+    left, right = np.percentile(columns, (3, 97)) / width
+    neutral = _only_fades_colour(base[changed][:, 1:] - 0.5, marked[changed][:, 1:] - 0.5)
+    in_margin = top > 0.72 or bottom < 0.28
+    if bottom - top <= _MAX_BAR_HEIGHT:
+        spans_picture = changed.any(axis=0).mean() > 0.9
+        if spans_picture or (in_margin and neutral and (top < 0.06 or bottom > 0.92)):
+            return True
+    if changed.mean() > _MAX_MARK_AREA:
+        return False
+    # A watermark adds edges. One text or picture in the place of another has as many in both.
+    adds_edges = (
+        _contrast(marked[..., 0])[changed].mean() > 1.25 * _contrast(base[..., 0])[changed].mean()
+    )
+    solid = cv2.morphologyEx(changed.astype(np.uint8), cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
+    lettering = solid.sum() < 0.3 * changed.sum()
+    in_corner = in_margin and (left > 0.6 or right < 0.4)
+    return adds_edges and (neutral or lettering or in_corner)
+
+
+def _only_fades_colour(base: np.ndarray, marked: np.ndarray) -> bool:
+    """Black, white or grey ink moves a pixel's colour towards none, and never to another."""
+    kept = ((base * marked).sum(axis=1) / (np.square(base).sum(axis=1) + 1)).clip(0, 1.1)
+    return bool((np.linalg.norm(marked - kept[:, None] * base, axis=1) < 9).mean() > 0.9)

@@ -1,0 +1,1 @@
+"""What every command shares: errors, files, the console and HTML pages."""

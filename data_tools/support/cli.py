@@ -1,0 +1,95 @@
+"""What makes the commands alike: argument types, one-line errors and the command lists."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from data_tools.support.errors import InputError, one_line
+
+DATA_HELP = "class folders, split folders, a CSV list, sample, fridgesnap or tfds:NAME"
+
+
+class Parser(argparse.ArgumentParser):
+    """An argument parser whose errors are one line."""
+
+    def __init__(self, command: str, description: str | None) -> None:
+        super().__init__(prog=f"python -m {command}", description=description)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message} (see --help)\n")
+
+    def add_split_seed(self) -> None:
+        self.add_argument(
+            "--split-seed", type=seed, default=0, help="seed of the split (default: 0)"
+        )
+
+    def add_list(self, flag: str, item: Callable[[str], Any], help: str) -> None:
+        """Add an option whose values are separated by spaces or commas."""
+
+        def several(text: str) -> list[Any]:
+            return [item(part) for part in text.split(",") if part]
+
+        several.__name__ = item.__name__
+        self.add_argument(flag, type=several, nargs="+", action=_Flatten, help=help)
+
+
+class _Flatten(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, option: Any = None) -> None:
+        setattr(namespace, self.dest, tuple(value for group in values for value in group))
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number above 0, got {text!r}")
+    return int(text)
+
+
+def seed(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**31:
+        raise argparse.ArgumentTypeError(f"must be a whole number below 2**31, got {text!r}")
+    return int(text)
+
+
+def run(
+    parser: Callable[[], Parser],
+    main: Callable[[argparse.Namespace], int | None],
+    argv: Sequence[str] | None = None,
+) -> NoReturn:
+    """Run a command, and turn what a user can put right into one line and an exit status."""
+    arguments = parser().parse_args(argv)
+    try:
+        sys.exit(main(arguments) or 0)
+    except InputError as error:
+        _fail(f"error: {error}", 1)
+    except BrokenPipeError:
+        sys.exit(141)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        _fail(f"error: {where}{error.strerror or one_line(error)}", 1)
+    except KeyboardInterrupt:
+        _fail("\nStopped. The same command goes on from the work that was finished.", 130)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(message, file=sys.stderr)
+    sys.exit(status)
+
+
+def require_extra(module: str, extra: str) -> Any:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f'{error.name} is not installed; in the checkout, run: pip install ".[{extra}]"'
+        ) from error
+
+
+def list_commands(package: str, commands: Sequence[str]) -> None:
+    names = [f"{package}.{command}" for command in commands]
+    print("Commands (each has --help):")
+    for name in names:
+        summary = (importlib.import_module(name).__doc__ or "").splitlines()[0]
+        print(f"  python -m {name:<{max(map(len, names))}}  {summary}")

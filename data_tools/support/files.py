@@ -1,0 +1,106 @@
+"""Atomic writes, spreadsheet-safe CSV files and the cache folder."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from unittest.mock import patch
+
+import platformdirs
+
+from data_tools.support.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SCRATCH_PREFIX = ".partial-"
+_FORMULA_START = re.compile(r"^(?=[=+\-@\t\r'])")
+
+
+def cache_root() -> Path:
+    """The folder that all runs share. `FRIDGESNAP_CACHE` moves it."""
+    chosen = os.environ.get("FRIDGESNAP_CACHE")
+    return Path(chosen or platformdirs.user_cache_path("fridgesnap-ml")).expanduser().absolute()
+
+
+@contextmanager
+def temporary_cache() -> Iterator[None]:
+    """An empty cache for this process and its children, for measuring a first run."""
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, FRIDGESNAP_CACHE=folder):
+        yield
+
+
+@contextmanager
+def atomic(target: Path) -> Iterator[Path]:
+    """Yield a scratch path for a file or folder, which becomes `target` if the block succeeds."""
+    target = target.absolute()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=target.parent) as scratch:
+        draft = Path(scratch) / target.name
+        yield draft
+        draft.replace(target)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as draft:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=1) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from error
+
+
+def write_csv(path: Path, table: "pd.DataFrame") -> None:
+    """Write a table in which no text cell can open as a spreadsheet formula."""
+
+    def as_text(cell: Any) -> Any:
+        return _FORMULA_START.sub("'", cell) if isinstance(cell, str) else cell
+
+    safe = table.rename(columns=as_text)
+    for column in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[column] = safe[column].map(as_text)
+    write_text(path, safe.to_csv(index=False, float_format="%.6g", lineterminator="\n"))
+
+
+def fingerprint(value: Any) -> str:
+    """A short, stable name for any JSON value."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def printable(name: str | Path) -> str:
+    """A file name as valid text, even where its bytes are not UTF-8."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def format_bytes(count: float) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"
+
+
+def require_space(folder: Path, needed: int, purpose: str) -> None:
+    """Refuse work that the disk under `folder` cannot hold."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    free = shutil.disk_usage(existing).free
+    if needed > free:
+        raise InputError(
+            f"{purpose} needs {format_bytes(needed)} in {folder}, which has {format_bytes(free)} "
+            "free; free some space, or point FRIDGESNAP_CACHE at a larger disk"
+        )
+
+
+def require_outside(out: Path, photos: Path) -> None:
+    """Refuse to write among a user's photos, where the outputs would be read as photos."""
+    if out.resolve().is_relative_to(photos.resolve()):
+        raise InputError(f"{out} is inside the photo folder {photos}; choose a folder outside it")

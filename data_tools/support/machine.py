@@ -1,0 +1,45 @@
+"""Facts about this machine, for the record beside each measurement."""
+
+import platform
+import re
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from data_tools.support.errors import InputError
+from data_tools.support.parallel import cores
+
+
+def describe_processor() -> str:
+    cpu_info = Path("/proc/cpuinfo")
+    match = re.search(r"model name\s*: (.+)", cpu_info.read_text()) if cpu_info.exists() else None
+    return f"{match[1] if match else platform.machine()}, {cores()} cores"
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Wall time, and the peak private memory of a process and its children (not mapped files)."""
+
+    seconds: float
+    peak_gb: float
+
+
+def measure(module: str, arguments: Sequence[object]) -> Cost:
+    """Run `python -m module` and watch what it uses."""
+    import psutil
+
+    start, peak = time.perf_counter(), 0
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    process = psutil.Popen(command, stdout=sys.stderr)
+    while process.poll() is None:
+        try:
+            uses = [each.memory_info() for each in (process, *process.children(recursive=True))]
+            peak = max(peak, sum(use.rss - getattr(use, "shared", 0) for use in uses))
+        except psutil.NoSuchProcess:
+            continue
+        time.sleep(0.1)
+    if process.returncode:
+        raise InputError(f"{module} ended with status {process.returncode}")
+    return Cost(time.perf_counter() - start, peak / 1e9)

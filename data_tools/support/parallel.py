@@ -1,0 +1,40 @@
+"""Work spread over the cores with bounded memory."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import joblib
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def cores() -> int:
+    return joblib.cpu_count()
+
+
+def thread_map(
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
+) -> Iterator[Result]:
+    """`map` on threads, in order, running only a few items ahead of its consumer."""
+    workers = workers or cores()
+    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(workers)
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def process_map(function: Callable[[Item], Result], items: list[Item]) -> Iterator[Result]:
+    """`map` on processes, for work that holds the GIL. A few items are not worth starting them."""
+    jobs = -1 if len(items) > 500 else 1
+    run = joblib.Parallel(n_jobs=jobs, return_as="generator")
+    return run(joblib.delayed(function)(item) for item in items)

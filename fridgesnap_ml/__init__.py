@@ -1,0 +1,7 @@
+"""Food photo classification: the FridgeSnap paper's sweep, and better models beyond it."""
+
+import os
+
+# Read once, when TensorFlow loads, so they are set before any module can import it.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")

@@ -1,0 +1,1 @@
+"""Pretrained networks, each tied to its weights and its preprocessing."""

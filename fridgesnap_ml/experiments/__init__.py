@@ -1,0 +1,1 @@
+"""The paper's sweep and our recipes."""

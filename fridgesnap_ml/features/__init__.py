@@ -1,0 +1,1 @@
+"""Frozen features, computed once and shared between runs."""

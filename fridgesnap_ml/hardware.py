@@ -1,0 +1,37 @@
+"""What the work runs on."""
+
+import os
+import platform
+import sys
+from importlib import metadata
+
+from data_tools.support.machine import describe_processor
+
+_RECORDED_PACKAGES = ("fridgesnap-ml", "keras", "tensorflow", "ai-edge-litert", "numpy", "pillow")
+
+
+def gpu_count() -> int:
+    """How many GPUs TensorFlow can use."""
+    if os.environ.get("KERAS_BACKEND", "tensorflow") != "tensorflow":
+        return 0
+    import tensorflow as tf
+
+    return len(tf.config.list_physical_devices("GPU"))
+
+
+def use_cpu_kernels() -> bool:
+    """Whether LiteRT and the fused head take Keras's place: on TensorFlow without a GPU."""
+    return os.environ.get("KERAS_BACKEND", "tensorflow") == "tensorflow" and gpu_count() == 0
+
+
+def describe_hardware() -> str:
+    processor = describe_processor()
+    gpus = gpu_count() if "tensorflow" in sys.modules else 0
+    return f"{processor}, {gpus} GPUs" if gpus else processor
+
+
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for name in _RECORDED_PACKAGES:
+        found |= {name: package.version for package in metadata.distributions(name=name)}
+    return found

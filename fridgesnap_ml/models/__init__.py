@@ -1,0 +1,1 @@
+"""Saved models: writing, running, explaining and exporting them."""

@@ -1,0 +1,62 @@
+"""Keras graphs as LiteRT programs, which are the fastest way to run them on a CPU."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+if TYPE_CHECKING:
+    import keras
+
+
+@contextmanager
+def _native_logs_hidden() -> Iterator[None]:
+    """LiteRT's C++ code announces itself on standard error, and has no switch for that."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+def convert(model: "keras.Model", quantize: str = "none", input_scale: float = 1.0) -> bytes:
+    """A program of built-in operators that takes one photo, with BatchNorm folded away."""
+    import tensorflow as tf
+    from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+    logging.getLogger("absl").setLevel(logging.ERROR)
+    forward = tf.function(lambda x: model(x * input_scale, training=False), autograph=False)
+    traced = forward.get_concrete_function(tf.TensorSpec((1, *model.input_shape[1:])))
+    with _native_logs_hidden():
+        frozen = convert_variables_to_constants_v2(traced)
+        converter = tf.lite.TFLiteConverter.from_concrete_functions([frozen])
+        if quantize != "none":
+            converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        if quantize == "float16":
+            converter.target_spec.supported_types = [tf.float16]
+        return converter.convert()
+
+
+class LiteProgram:
+    """A loaded program. One thread may call it at a time."""
+
+    def __init__(self, program: bytes, threads: int) -> None:
+        with _native_logs_hidden():
+            self._interpreter = Interpreter(model_content=program, num_threads=threads)
+            self._interpreter.allocate_tensors()
+        self._input = self._interpreter.get_input_details()[0]["index"]
+        self._output = self._interpreter.get_output_details()[0]["index"]
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        self._interpreter.set_tensor(self._input, pixels[np.newaxis].astype(np.float32))
+        self._interpreter.invoke()
+        return self._interpreter.get_tensor(self._output)[0]
