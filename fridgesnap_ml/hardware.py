@@ -10,9 +10,13 @@ from data_tools.support.machine import describe_processor
 _RECORDED_PACKAGES = ("fridgesnap-ml", "keras", "tensorflow", "ai-edge-litert", "numpy", "pillow")
 
 
+def on_tensorflow() -> bool:
+    return os.environ.get("KERAS_BACKEND", "tensorflow") == "tensorflow"
+
+
 def gpu_count() -> int:
     """How many GPUs TensorFlow can use."""
-    if os.environ.get("KERAS_BACKEND", "tensorflow") != "tensorflow":
+    if not on_tensorflow():
         return 0
     import tensorflow as tf
 
@@ -21,7 +25,7 @@ def gpu_count() -> int:
 
 def use_cpu_kernels() -> bool:
     """Whether LiteRT and the fused head take Keras's place: on TensorFlow without a GPU."""
-    return os.environ.get("KERAS_BACKEND", "tensorflow") == "tensorflow" and gpu_count() == 0
+    return on_tensorflow() and gpu_count() == 0
 
 
 def describe_hardware() -> str:
@@ -33,5 +37,6 @@ def describe_hardware() -> str:
 def versions() -> dict[str, str]:
     found = {"python": platform.python_version()}
     for name in _RECORDED_PACKAGES:
-        found |= {name: package.version for package in metadata.distributions(name=name)}
+        if package := next(iter(metadata.distributions(name=name)), None):
+            found[name] = package.version
     return found

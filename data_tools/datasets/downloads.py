@@ -46,7 +46,7 @@ def list_tfds(name: str) -> Listing:
         except Exception as error:  # each data set's own download code raises what it likes
             raise InputError(
                 f"tfds:{name} could not be prepared; download it by hand from the home page named "
-                f"at tensorflow.org/datasets/catalog, and pass its class folders ({one_line(error)})"
+                f"at tensorflow.org/datasets/catalog and pass its folder ({one_line(error)})"
             ) from error
         with atomic(folder) as draft:
             _write_class_folders(tfds, builder, draft)

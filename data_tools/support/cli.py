@@ -4,6 +4,7 @@ import argparse
 import importlib
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 from data_tools.support.errors import InputError, one_line
@@ -24,6 +25,27 @@ class Parser(argparse.ArgumentParser):
         self.add_argument(
             "--split-seed", type=seed, default=0, help="seed of the split (default: 0)"
         )
+
+    def add_run_options(self, data_help: str) -> None:
+        self.add_argument("--data", required=True, help=data_help)
+        self.add_argument(
+            "--out",
+            type=Path,
+            required=True,
+            metavar="RUN",
+            help="run folder to write, or to go on with",
+        )
+        self.add_split_seed()
+
+    def add_model_and_photos(self, model_help: str) -> None:
+        self.add_argument("model", metavar="MODEL", help=model_help)
+        self.add_argument("paths", metavar="PATH", nargs="+", help="photos, or folders of photos")
+
+    def add_explain_options(self) -> None:
+        self.add_model_and_photos("a .keras file")
+        self.add_argument("--out", type=Path, required=True, help="folder for the pictures")
+        self.add_argument("--label", help="the class to explain (default: the model's own answer)")
+        self.add_argument("--method", choices=("gradcam", "gradcam++"), default="gradcam")
 
     def add_list(self, flag: str, item: Callable[[str], Any], help: str) -> None:
         """Add an option whose values are separated by spaces or commas."""

@@ -3,6 +3,7 @@
 import gc
 import queue
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -15,8 +16,6 @@ from fridgesnap_ml.features.store import Features, FeatureSpec, FeatureStore
 from fridgesnap_ml.hardware import use_cpu_kernels
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     import keras
 
 BATCH = 16
@@ -26,7 +25,7 @@ class Source(Protocol):
     """A photo file and the digest of its content."""
 
     @property
-    def path(self) -> "Path": ...
+    def path(self) -> Path: ...
 
     @property
     def digest(self) -> str: ...
@@ -52,6 +51,12 @@ def cached_features(spec: FeatureSpec, photos: Sequence[Source]) -> Features:
     return store.features([photo.digest for photo in photos])
 
 
+def bytes_to_add(specs: Iterable[FeatureSpec], photos: Sequence[Source]) -> int:
+    """At most how much the cache grows to hold these features."""
+    digests = [photo.digest for photo in photos]
+    return sum(len(FeatureStore(s).missing(digests)) * s.bytes_per_photo for s in set(specs))
+
+
 def feature_model(spec: FeatureSpec) -> "keras.Model":
     import keras
 
@@ -66,14 +71,13 @@ def make_extractor(spec: FeatureSpec) -> Callable[[Iterable[np.ndarray]], Iterat
     """A function from batches of pixels to batches of features, on the fastest engine."""
     import keras
 
-    model = feature_model(spec)
     if not use_cpu_kernels():
+        model = feature_model(spec)
         return lambda batches: (model.predict_on_batch(x.astype(np.float32)) for x in batches)
 
     from fridgesnap_ml.models.lite import LiteProgram, convert
 
-    program = convert(model)
-    del model
+    program = convert(feature_model(spec))
     keras.backend.clear_session()
     gc.collect()
     # Photos side by side keep cores busier than one photo shared out; each copy holds the weights.

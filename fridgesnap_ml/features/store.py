@@ -8,7 +8,6 @@ import math
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
@@ -58,9 +57,6 @@ class Features:
     @property
     def shape(self) -> tuple[int, ...]:
         return self.mapped.shape[1:]
-
-    def subset(self, index: np.ndarray) -> "Features":
-        return Features(self.mapped, self.rows[index])
 
 
 class FeatureStore:
@@ -123,7 +119,3 @@ class FeatureStore:
 
 def _checksum(key: bytes, body: bytes) -> bytes:
     return zlib.crc32(body, zlib.crc32(key)).to_bytes(4, "little")
-
-
-def folder_bytes(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -49,9 +50,14 @@ def convert(model: "keras.Model", quantize: str = "none", input_scale: float = 1
 class LiteProgram:
     """A loaded program. One thread may call it at a time."""
 
-    def __init__(self, program: bytes, threads: int) -> None:
+    def __init__(self, program: bytes | Path, threads: int) -> None:
+        source = (
+            {"model_path": str(program)}
+            if isinstance(program, Path)
+            else {"model_content": program}
+        )
         with _native_logs_hidden():
-            self._interpreter = Interpreter(model_content=program, num_threads=threads)
+            self._interpreter = Interpreter(**source, num_threads=threads)
             self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._output = self._interpreter.get_output_details()[0]["index"]

@@ -1,0 +1,111 @@
+"""Extraction and trials on a Ray cluster.
+
+The machines must see the photos, the cache and the run folder at the same paths.
+"""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from data_tools.datasets.listing import Photo
+from data_tools.datasets.manifest import Manifest
+from data_tools.support.cli import require_extra
+from data_tools.support.console import progress
+from data_tools.support.errors import InputError, one_line
+from data_tools.support.files import cache_root
+from fridgesnap_ml.experiments import jobs
+from fridgesnap_ml.features.extract import cached_features
+from fridgesnap_ml.features.store import FeatureSpec, FeatureStore
+from fridgesnap_ml.runs.folder import Record, Run
+
+_RETRIES = 3  # after a worker dies
+_MIN_SHARD = 500  # fewer photos do not pay for building the backbone again
+
+
+def _extract(spec: FeatureSpec, photos: list[Photo], folder: Path) -> InputError | None:
+    try:
+        _require_shared(folder)
+        cached_features(spec, photos)
+    except InputError as error:
+        return error
+    return None
+
+
+def _train(folder: Path, manifest: Manifest, job: jobs.Job) -> Record:
+    _require_shared(folder)
+    return jobs.execute(Run(folder), manifest, job)
+
+
+def _require_shared(folder: Path) -> None:
+    if not (folder / "run.json").exists():
+        raise InputError(f"a Ray worker cannot see {folder}; the machines must share that folder")
+
+
+@contextmanager
+def ray_executor(address: str) -> Iterator[jobs.Executor]:
+    """Connect to a cluster, or start one on this machine for `"local"`."""
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    options = {}
+    if address == "local":
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system: loopback only
+        options = {"include_dashboard": False}
+    ray = require_extra("ray", "ray")
+    environment = {"env_vars": {"FRIDGESNAP_CACHE": str(cache_root())}}
+    try:
+        ray.init(
+            address,
+            runtime_env=environment,
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+            **options,
+        )
+    except (ConnectionError, ValueError) as error:
+        raise InputError(f"no Ray cluster answers at {address} ({one_line(error)})") from error
+
+    resources = ray.cluster_resources()
+    # On CPUs a trial is bound by memory traffic, so few to a machine are as fast as many.
+    cpus = max(1, min(4, int(resources.get("CPU", 1)) // 2 // len(ray.nodes())))
+    share = {"num_gpus": 1} if resources.get("GPU") else {"num_cpus": cpus}
+    slots = int(resources.get("GPU") or max(1, resources.get("CPU", 1) // cpus))
+    extract, train = (
+        ray.remote(max_retries=_RETRIES, **share)(task) for task in (_extract, _train)
+    )
+
+    def as_finished(pending: list, title: str) -> Iterator:
+        with progress(None, title, len(pending), "task") as bar:
+            while pending:
+                (done,), pending = ray.wait(pending)
+                bar.update()
+                yield ray.get(done)
+
+    def run_on_cluster(
+        run: Run, manifest: Manifest, wanted: Sequence[jobs.Job]
+    ) -> Iterator[Record]:
+        folder = run.folder.absolute()
+        photos = [replace(photo, path=photo.path.absolute()) for photo in manifest.photos]
+        by_digest, shards = {photo.digest: photo for photo in photos}, {}
+        for spec in dict.fromkeys(jobs.feature_spec(job.trial) for job in wanted):
+            missing = [by_digest[digest] for digest in FeatureStore(spec).missing(by_digest)]
+            count = min(slots, -(-len(missing) // _MIN_SHARD))
+            shards[spec] = [extract.remote(spec, missing[at::count], folder) for at in range(count)]
+        list(as_finished([task for tasks in shards.values() for task in tasks], "Features"))
+        shared, started = ray.put(replace(manifest, photos=photos)), []
+        for job in wanted:
+            if errors := list(filter(None, ray.get(shards[jobs.feature_spec(job.trial)]))):
+                yield jobs.failed(job.trial, errors[0])
+            else:
+                started.append(train.remote(folder, shared, job))
+        yield from as_finished(started, "Trials")
+
+    try:
+        yield run_on_cluster
+    except ray.exceptions.RayError as error:
+        cause = getattr(error, "cause", error)
+        raise InputError(
+            f"the Ray cluster failed; finished trials are kept ({one_line(cause)})"
+        ) from error
+    finally:
+        ray.shutdown()

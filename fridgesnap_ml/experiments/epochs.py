@@ -1,0 +1,102 @@
+"""Training a whole Keras model epoch by epoch, so that a kill costs at most one epoch."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from data_tools.support.console import progress, say
+from data_tools.support.errors import InputError
+from data_tools.support.files import atomic, read_json, write_json
+
+Batch = tuple[np.ndarray, np.ndarray]
+History = list[dict[str, float]]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What to train on and how to judge it. A higher `monitor` is better."""
+
+    title: str
+    epochs: int
+    steps: int
+    batches: Callable[[int], Iterable[Batch]]  # an epoch's batches, decided by its number alone
+    validate: Callable[[], dict[str, float]]
+    monitor: str
+    patience: int | None = None
+    keep_start: bool = False  # whether the starting weights compete with each epoch's
+
+
+def fit_resumably(model: keras.Model, lesson: Lesson, folder: Path) -> History:
+    """Train a compiled model, with checkpoints in `folder`, and leave it at its best epoch."""
+    with model.distribute_strategy.scope():
+        model.optimizer.build(model.trainable_variables)
+    state_path, variables = folder / "state.json", [*model.variables, *model.optimizer.variables]
+
+    def checkpoint(epoch: int) -> Path:
+        return folder / f"epoch-{epoch}.npz"
+
+    def commit() -> None:
+        with atomic(checkpoint(len(state["history"]))) as draft:
+            np.savez(draft, *(variable.numpy() for variable in variables))
+        write_json(state_path, state)
+        for stale in set(folder.glob("*.npz")) - set(
+            map(checkpoint, (len(state["history"]), state["best"]))
+        ):
+            stale.unlink()
+
+    def restore(epoch: int) -> None:
+        with np.load(checkpoint(epoch)) as arrays:
+            for variable, name in zip(variables, arrays.files, strict=True):
+                variable.assign(arrays[name])
+
+    if state_path.exists():
+        state = read_json(state_path)
+        restore(len(state["history"]))
+    else:
+        state = {"history": [], "best": 0, "score": -1.0}
+        if lesson.keep_start:
+            state["score"] = lesson.validate()[lesson.monitor]
+            commit()
+
+    history: History = state["history"]
+    with progress(None, lesson.title, (lesson.epochs - len(history)) * lesson.steps, "step") as bar:
+        tick = keras.callbacks.LambdaCallback(on_train_batch_end=lambda *_: bar.update())
+        while len(history) < lesson.epochs:
+            if lesson.patience and len(history) - state["best"] >= lesson.patience:
+                break
+            start = time.perf_counter()
+            data = _dataset(iter(lesson.batches(len(history))), lesson.steps)
+            logs = model.fit(data, verbose=0, shuffle=False, callbacks=[tick]).history
+            if not np.isfinite(logs["loss"][0]):
+                raise InputError(f"{lesson.title} diverged in epoch {len(history) + 1}")
+            scores = {f"train_{name}": float(values[0]) for name, values in logs.items()}
+            history.append(scores | lesson.validate() | {"seconds": time.perf_counter() - start})
+            if (score := history[-1][lesson.monitor]) > state["score"]:
+                state |= {"best": len(history), "score": score}
+            commit()
+            say(
+                f"{lesson.title}, epoch {len(history)} of {lesson.epochs}: {lesson.monitor} {score:.3f}"
+            )
+    restore(state["best"])
+    return history
+
+
+def _dataset(batches: Iterator[Batch], steps: int) -> object:
+    import tensorflow as tf
+
+    first = next(batches)
+    signature = tuple(tf.TensorSpec((None, *part.shape[1:]), part.dtype) for part in first)
+    data = tf.data.Dataset.from_generator(
+        lambda: itertools.chain([first], batches), output_signature=signature
+    )
+    return data.apply(tf.data.experimental.assert_cardinality(steps)).prefetch(2)
+
+
+def shuffled_batches(index: np.ndarray, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Batches of nearly one size, so that none is too small for BatchNorm."""
+    return np.array_split(rng.permutation(index), -(-len(index) // size))

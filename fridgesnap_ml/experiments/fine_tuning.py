@@ -1,0 +1,94 @@
+"""Unfreeze the last blocks and train with augmentation: the paper's future work."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import keras
+import numpy as np
+from PIL import ImageEnhance, ImageOps
+
+from data_tools.datasets.manifest import Manifest
+from data_tools.images.decode import read_photo, read_square, to_square
+from data_tools.support.console import progress
+from data_tools.support.parallel import thread_map
+from fridgesnap_ml.experiments.epochs import Batch, History, Lesson, fit_resumably, shuffled_batches
+from fridgesnap_ml.experiments.recipes import Probe
+from fridgesnap_ml.heads.linear import fit_temperature
+from fridgesnap_ml.metrics import split_scores
+
+_BATCH = 16
+_UNFROZEN_SHARE = 0.3
+# Transformers lose what they know at the rate that convolutions need.
+_LEARNING_RATES = {"convolutional": 2e-4, "transformer": 2e-5}
+
+
+def unfreeze_last_blocks(model: keras.Model, backbone: str) -> None:
+    """Unfreeze the last layers, up to a share of the weights. BatchNorm stays as it is."""
+    own = [layer for layer in model.layers if layer.name.startswith(f"{backbone}.")]
+    remaining = _UNFROZEN_SHARE * sum(layer.count_params() for layer in own)
+    for layer in reversed(own):
+        if remaining > 0 and not isinstance(layer, keras.layers.BatchNormalization):
+            layer.trainable = True
+        remaining -= layer.count_params()
+
+
+def augmented(path: Path, size: int, rng: np.random.Generator) -> np.ndarray:
+    photo = read_photo(path, 2 * size)
+    extent = np.array(photo.size) * rng.uniform(0.7, 1, 2)
+    corner = (photo.size - extent) * rng.random(2)
+    photo = photo.resize((size, size), box=(*corner, *(corner + extent)))
+    photo = ImageOps.mirror(photo) if rng.random() < 0.5 else photo
+    return to_square(ImageEnhance.Brightness(photo).enhance(rng.uniform(0.8, 1.2)), size)
+
+
+def fine_tune(
+    model: keras.Model, recipe: Probe, manifest: Manifest, folder: Path, epochs: int, seed: int
+) -> tuple[np.ndarray, History]:
+    """Train `model` in place and calibrate it again. Returns every photo's logits."""
+    for backbone in recipe.backbones:
+        unfreeze_last_blocks(model, backbone)
+    top = model.get_layer("logits")
+    learner = keras.Model(model.input, top.output)
+    photos, targets, size = manifest.photos, manifest.targets, recipe.size
+    train, val = manifest.indices("train"), manifest.indices("val")
+    steps = -(-len(train) // _BATCH)
+
+    def batches(epoch: int) -> Iterator[Batch]:
+        def load(index: np.ndarray) -> Batch:
+            pixels = [
+                augmented(photos[at].path, size, np.random.default_rng([seed, epoch, at]))
+                for at in index
+            ]
+            return np.array(pixels, np.float32), targets[index]
+
+        return thread_map(
+            load, shuffled_batches(train, _BATCH, np.random.default_rng([seed, epoch]))
+        )
+
+    def logits_of(index: np.ndarray) -> np.ndarray:
+        def load(part: np.ndarray) -> np.ndarray:
+            return np.array([read_square(photos[at].path, size) for at in part], np.float32)
+
+        parts = np.array_split(index, -(-len(index) // _BATCH))
+        loaded = progress(thread_map(load, parts), "Scoring", len(parts), "batch")
+        return np.concatenate([learner.predict_on_batch(pixels) for pixels in loaded])
+
+    has_transformer = any(isinstance(x, keras.layers.LayerNormalization) for x in model.layers)
+    peak = _LEARNING_RATES["transformer" if has_transformer else "convolutional"]
+    rate = keras.optimizers.schedules.CosineDecay(
+        0.0, epochs * steps, warmup_target=peak, warmup_steps=steps // 2 + 1
+    )
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    learner.compile(keras.optimizers.AdamW(rate), loss, metrics=["accuracy"])
+
+    def validate() -> dict[str, float]:
+        return split_scores("val", logits_of(val), targets[val])
+
+    lesson = Lesson(
+        "Fine-tuning", epochs, steps, batches, validate, "val_accuracy", patience=4, keep_start=True
+    )
+    history = fit_resumably(learner, lesson, folder)
+    logits = logits_of(np.arange(len(photos)))
+    temperature = fit_temperature(logits[val], targets[val])
+    top.set_weights([part / temperature for part in top.get_weights()])
+    return logits / temperature, history

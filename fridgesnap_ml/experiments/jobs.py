@@ -1,0 +1,91 @@
+"""One trial's work, in a form that can run here or on another machine."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Protocol
+
+import numpy as np
+
+from data_tools.datasets.manifest import Manifest
+from data_tools.support.errors import InputError
+from data_tools.support.files import atomic
+from fridgesnap_ml.backbones.registry import get_backbone
+from fridgesnap_ml.experiments.paper import Trial
+from fridgesnap_ml.experiments.search import Score
+from fridgesnap_ml.features.extract import cached_features
+from fridgesnap_ml.features.store import FeatureSpec
+from fridgesnap_ml.heads.fit import fit_head
+from fridgesnap_ml.runs.evidence import save_test_logits, score_splits
+from fridgesnap_ml.runs.folder import Record, Run, trial_record
+
+HEAD_SUFFIX = ".npz"
+
+
+@dataclass(frozen=True)
+class Job:
+    trial: Trial
+    stop_after: int | None = None
+
+
+class Executor(Protocol):
+    def __call__(self, run: Run, manifest: Manifest, jobs: Sequence[Job]) -> Iterator[Record]:
+        """Yield each job's record as it ends. The caller commits it."""
+
+
+def feature_spec(trial: Trial) -> FeatureSpec:
+    return FeatureSpec(get_backbone(trial.backbone), trial.size, trial.scaling)
+
+
+def validation_score(record: Record, epochs: int | None = None) -> Score:
+    return max((epoch["val_accuracy"], -epoch["val_loss"]) for epoch in record["history"][:epochs])
+
+
+def leader(run: Run) -> Record | None:
+    """The finished trial that is best on validation."""
+    finished = [record for record in run.records() if record["status"] == "ok"]
+    return max(finished, key=lambda r: (validation_score(r), r["trial"]), default=None)
+
+
+def failed(trial: Trial, error: Exception) -> Record:
+    return trial_record(trial.key, asdict(trial), "failed", cause=str(error))
+
+
+def execute(run: Run, manifest: Manifest, job: Job) -> Record:
+    """Train one head. Its weights are written only if they could become the run's model."""
+    trial = job.trial
+    try:
+        features = cached_features(feature_spec(trial), manifest.photos)
+        start = time.perf_counter()
+        fitted = fit_head(trial, features, manifest, job.stop_after)
+    except InputError as error:
+        return failed(trial, error)
+    record = trial_record(
+        trial.key,
+        asdict(trial),
+        "pruned" if job.stop_after else "ok",
+        epochs=len(fitted.history),
+        seconds=time.perf_counter() - start,
+        history=fitted.history,
+    )
+    if fitted.logits is None:
+        accuracy, minus_loss = validation_score(record)
+        return record | {
+            "stop_after": job.stop_after,
+            "val_accuracy": accuracy,
+            "val_loss": -minus_loss,
+        }
+    save_test_logits(run, trial.key, fitted.logits[manifest.indices("test")])
+    best = leader(run)
+    if (
+        best is None
+        or best["trial"] == trial.key
+        or validation_score(record) >= validation_score(best)
+    ):
+        with atomic(run.trial_path(trial.key, HEAD_SUFFIX)) as draft:
+            np.savez(draft, *fitted.weights)
+    return record | score_splits(manifest, fitted.logits)
+
+
+def run_here(run: Run, manifest: Manifest, jobs: Sequence[Job]) -> Iterator[Record]:
+    return (execute(run, manifest, job) for job in jobs)

@@ -1,0 +1,98 @@
+"""Trains each trial of a run once, and turns the best into its model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from data_tools.datasets.manifest import Manifest
+from data_tools.support.console import say
+from data_tools.support.files import read_json
+from fridgesnap_ml.experiments import jobs
+from fridgesnap_ml.experiments.jobs import HEAD_SUFFIX, Executor, Job
+from fridgesnap_ml.experiments.paper import Trial
+from fridgesnap_ml.experiments.search import Score
+from fridgesnap_ml.features.extract import cached_features
+from fridgesnap_ml.runs.evidence import write_evidence
+from fridgesnap_ml.runs.folder import Record, Run
+
+
+class Runner:
+    def __init__(
+        self, run: Run, manifest: Manifest, seeds: Sequence[int], executor: Executor = jobs.run_here
+    ) -> None:
+        self._run, self._manifest, self._executor = run, manifest, executor
+        self._seeds = list(dict.fromkeys(seeds))
+        self._failed_now: set[str] = set()  # earlier commands' failures get another try
+
+    def score(self, configurations: Sequence[Trial], epochs: int | None) -> list[Score | None]:
+        """Each configuration's validation score within `epochs`, averaged over the seeds."""
+        trials = dict.fromkeys(trial for each in configurations for trial in self._seeded(each))
+        self._train([Job(trial, epochs) for trial in trials if not self._is_done(trial, epochs)])
+
+        def mean(records: list[Record]) -> Score | None:
+            if any(record["status"] == "failed" for record in records):
+                return None
+            accuracy, loss = np.mean([jobs.validation_score(r, epochs) for r in records], axis=0)
+            return round(float(accuracy), 12), float(loss)
+
+        return [mean(self.records(each)) for each in configurations]
+
+    def records(self, configuration: Trial) -> list[Record]:
+        found = (self._run.record(trial.key) for trial in self._seeded(configuration))
+        return [record for record in found if record]
+
+    def save_winner(self) -> str | None:
+        """Write the best trial's model and evidence, unless they are there, and return its key."""
+        run, best = self._run, jobs.leader(self._run)
+        if best is None:
+            return None
+        key, trial = best["trial"], Trial(**best["settings"])
+        evidence = run.folder / "evidence.json"
+        if not (
+            run.model_path.exists() and evidence.exists() and read_json(evidence)["trial"] == key
+        ):
+            from fridgesnap_ml.models.assemble import paper_model, save_classifier
+
+            if not run.trial_path(key, HEAD_SUFFIX).exists():  # the model was deleted
+                self._train([Job(trial)])
+                return self.save_winner()
+            say(f"Saving the best model: {trial.title}")
+            run.report_path.unlink(missing_ok=True)
+            evidence.unlink(missing_ok=True)
+            with np.load(run.trial_path(key, HEAD_SUFFIX)) as arrays:
+                model = paper_model(trial, [arrays[name] for name in arrays.files])
+            classifier = save_classifier(run, model, [trial.backbone], best)
+            features = cached_features(jobs.feature_spec(trial), self._manifest.photos)
+            write_evidence(run, self._manifest, key, trial.title, classifier, features)
+        run.trial_path(key, HEAD_SUFFIX).unlink(missing_ok=True)
+        return key
+
+    def _seeded(self, configuration: Trial) -> list[Trial]:
+        return [replace(configuration, seed=seed) for seed in self._seeds]
+
+    def _is_done(self, trial: Trial, epochs: int | None) -> bool:
+        record = self._run.record(trial.key)
+        if record is None or record["status"] == "failed":
+            return trial.key in self._failed_now
+        return record["status"] == "ok" or (epochs is not None and record["stop_after"] >= epochs)
+
+    def _train(self, wanted: list[Job]) -> None:
+        for record in self._executor(self._run, self._manifest, wanted):
+            self._run.write_record(record)
+            title = Trial(**record["settings"]).title
+            if record["status"] == "failed":
+                self._failed_now.add(record["trial"])
+                say(f"{title}: failed: {record['cause']}")
+            else:
+                say(
+                    f"{title}: validation accuracy {record['val_accuracy']:.3f} "
+                    f"({record['epochs']} epochs, {record['seconds']:.0f} s)"
+                )
+            self._drop_beaten_heads()
+
+    def _drop_beaten_heads(self) -> None:
+        best = jobs.leader(self._run)
+        for record in self._run.records():
+            if record["status"] == "ok" and record != best:
+                self._run.trial_path(record["trial"], HEAD_SUFFIX).unlink(missing_ok=True)

@@ -1,0 +1,102 @@
+"""Train the paper's head from cached features, with early stopping."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from data_tools.datasets.manifest import Manifest
+from data_tools.support.console import progress
+from data_tools.support.errors import InputError
+from fridgesnap_ml.experiments.paper import Trial
+from fridgesnap_ml.features.store import Features
+from fridgesnap_ml.hardware import use_cpu_kernels
+from fridgesnap_ml.metrics import split_scores
+
+_SCORING_BATCH = 256
+
+
+class Head(Protocol):
+    """A head that is addressed by photo index, and fetches its own features."""
+
+    def train_step(self, index: np.ndarray, targets: np.ndarray) -> tuple[float, float]: ...
+    def logits(self, index: np.ndarray) -> np.ndarray: ...
+    def get_weights(self) -> list[np.ndarray]: ...
+    def set_weights(self, weights: list[np.ndarray]) -> None: ...
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The best epoch's weights, and each epoch's scores. `logits` are of every photo."""
+
+    weights: list[np.ndarray]
+    history: list[dict[str, float]]
+    best_epoch: int
+    logits: np.ndarray | None
+
+
+def initial_weights(trial: Trial, inputs: int, classes: int) -> list[np.ndarray]:
+    """Keras's defaults: Glorot-uniform kernels and zero biases."""
+    rng, weights = np.random.default_rng([trial.seed, 0]), []
+    for shape in ((inputs, trial.hidden_units), (trial.hidden_units, classes)):
+        kernel = rng.random(shape, np.float32)
+        kernel -= 0.5
+        kernel *= 2 * math.sqrt(6 / sum(shape))
+        weights += [kernel, np.zeros(shape[1], np.float32)]
+    return weights
+
+
+def make_head(trial: Trial, features: Features, classes: int) -> Head:
+    weights = initial_weights(trial, math.prod(features.shape), classes)
+    if use_cpu_kernels():
+        from fridgesnap_ml.heads.fused import FusedHead
+
+        return FusedHead(trial, weights, features)
+    from fridgesnap_ml.heads.dense import KerasHead
+
+    return KerasHead(trial, weights, features)
+
+
+def fit_head(
+    trial: Trial, features: Features, manifest: Manifest, stop_after: int | None = None
+) -> Fitted:
+    """Train until validation accuracy stalls. Cut short by `stop_after`, it never sees test."""
+    head = make_head(trial, features, len(manifest.classes))
+    train, val, targets = manifest.indices("train"), manifest.indices("val"), manifest.targets
+    rng = np.random.default_rng([trial.seed, 1])
+    epochs = stop_after or trial.max_epochs
+    history: list[dict[str, float]] = []
+    weights: list[np.ndarray] = []
+    best, best_epoch, stalled = (-1.0, 0.0), 0, 0
+    # The fused head runs a thread a core itself.
+    with threadpool_limits(1), progress(None, trial.title, epochs * len(train)) as bar:
+        for epoch in range(1, epochs + 1):
+            totals = np.zeros(2)
+            for batch in _batches(rng.permutation(train), trial.batch_size):
+                totals += len(batch) * np.array(head.train_step(batch, targets[batch]))
+                bar.update(len(batch))
+            accuracy, loss = (totals / len(train)).tolist()
+            scores = split_scores("val", _logits(head, val), targets[val])
+            if not math.isfinite(scores["val_loss"]):
+                raise InputError(f"training diverged in epoch {epoch}")
+            history.append({"train_accuracy": accuracy, "train_loss": loss, **scores})
+            stalled = 0 if scores["val_accuracy"] > best[0] else stalled + 1
+            if (score := (scores["val_accuracy"], -scores["val_loss"])) > best:
+                best, best_epoch = score, epoch
+                weights = [] if stop_after else head.get_weights()
+            if stalled >= trial.patience:
+                break
+        if stop_after:
+            return Fitted(weights, history, best_epoch, None)
+        head.set_weights(weights)
+        return Fitted(weights, history, best_epoch, _logits(head, np.arange(len(targets))))
+
+
+def _batches(index: np.ndarray, size: int) -> list[np.ndarray]:
+    return [index[start : start + size] for start in range(0, len(index), size)]
+
+
+def _logits(head: Head, index: np.ndarray) -> np.ndarray:
+    return np.concatenate([head.logits(batch) for batch in _batches(index, _SCORING_BATCH)])

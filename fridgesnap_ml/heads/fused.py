@@ -1,0 +1,95 @@
+"""The paper's head on a CPU. Tests hold it to the same steps as `KerasHead`."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from scipy.special import expit, ndtr, softmax
+
+from data_tools.support.parallel import cores
+from fridgesnap_ml.experiments.paper import Trial
+from fridgesnap_ml.features.store import Features
+from fridgesnap_ml.heads import kernels
+from fridgesnap_ml.metrics import accuracy_and_loss
+
+# Fixed, so that sums are taken in one order and results do not depend on the number of cores.
+_BLOCKS = 8
+
+Pair = tuple[np.ndarray, np.ndarray]
+# Each activation's value and slope.
+_ACTIVATIONS: dict[str, Callable[[np.ndarray], Pair]] = {
+    "relu": lambda z: (np.maximum(z, 0), z > 0),
+    "sigmoid": lambda z: (s := expit(z), s * (1 - s)),
+    "tanh": lambda z: (t := np.tanh(z), 1 - t * t),
+    "swish": lambda z: (z * (s := expit(z)), s * (1 + z * (1 - s))),
+    "gelu": lambda z: (z * (p := ndtr(z)), p + z * np.exp(-z * z / 2) / (2 * np.pi) ** 0.5),
+}
+
+
+class FusedHead:
+    """Trains `weights` in place. The big kernel's update waits for the next pass over it."""
+
+    def __init__(self, trial: Trial, weights: list[np.ndarray], features: Features) -> None:
+        self._trial, self._weights, self._features = trial, weights, features
+        self._optimizer = kernels.Optimizer(trial.optimizer, trial.learning_rate)
+        self._slots = [self._optimizer.slots_for(part) for part in weights]
+        self._rng = np.random.default_rng([trial.seed, 2])
+        self._pool = ThreadPoolExecutor(min(cores(), _BLOCKS))
+        self._factors = np.zeros(3, np.float32)
+        self._no_batch = np.empty((0, len(weights[0])), np.uint16)
+        self._pending = self._no_batch, np.empty((0, trial.hidden_units), np.float32)
+
+    def train_step(self, index: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
+        """Learn from one batch, and return the accuracy and loss that it had before."""
+        _, _, top, top_bias = self._weights
+        batch = self._bits(index)
+        hidden, slope = self._hidden(batch)
+        survival = np.float32(1 - self._trial.dropout)
+        mask = (self._rng.random(hidden.shape, np.float32) < survival) / survival
+        hidden = hidden * mask
+        logits = hidden @ top + top_bias
+
+        error = softmax(logits, axis=1)
+        error[np.arange(len(targets)), targets] -= 1
+        error /= len(targets)
+        error[np.abs(error) < 1e-15] = 0  # their squares would be subnormal, and slow
+        delta = (error @ top.T) * mask * slope
+        delta[np.abs(delta) < 1e-15] = 0
+
+        self._factors, self._pending = self._optimizer.advance(), (batch, delta)
+        gradients = delta.sum(axis=0), hidden.T @ error, error.sum(axis=0)
+        for part, gradient, slots in zip(
+            self._weights[1:], gradients, self._slots[1:], strict=True
+        ):
+            kernels.update(
+                self._optimizer.kind, self._factors, part.ravel(), gradient.ravel(), slots, 0
+            )
+        return accuracy_and_loss(logits, targets)
+
+    def logits(self, index: np.ndarray) -> np.ndarray:
+        return self._hidden(self._bits(index))[0] @ self._weights[2] + self._weights[3]
+
+    def get_weights(self) -> list[np.ndarray]:
+        self._multiply(self._no_batch)
+        return [part.copy() for part in self._weights]
+
+    def set_weights(self, weights: list[np.ndarray]) -> None:
+        self._multiply(self._no_batch)
+        self._weights = weights
+
+    def _bits(self, index: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(self._features[index]).reshape(len(index), -1).view(np.uint16)
+
+    def _hidden(self, batch: np.ndarray) -> Pair:
+        return _ACTIVATIONS[self._trial.activation](self._multiply(batch) + self._weights[1])
+
+    def _multiply(self, batch: np.ndarray) -> np.ndarray:
+        """Apply the pending update, and return `batch @ kernel`."""
+        kernel, pending = self._weights[0], self._pending
+        self._pending = self._no_batch, pending[1]
+        state = self._optimizer.kind, self._factors, kernel, self._slots[0], *pending, batch
+        edges = [len(kernel) * block // _BLOCKS for block in range(_BLOCKS + 1)]
+        parts = self._pool.map(
+            lambda *rows: kernels.update_and_multiply(*state, *rows), edges, edges[1:]
+        )
+        return np.sum(list(parts), axis=0)

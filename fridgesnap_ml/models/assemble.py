@@ -1,0 +1,56 @@
+"""Backbones and a trained head as one flat graph, from RGB in 0-255 to probabilities."""
+
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+from keras import layers
+
+from fridgesnap_ml.backbones.graphs import attach, map_layer_name
+from fridgesnap_ml.backbones.registry import get_backbone
+from fridgesnap_ml.experiments.paper import Trial
+from fridgesnap_ml.experiments.recipes import Probe
+from fridgesnap_ml.heads.dense import add_head
+from fridgesnap_ml.heads.linear import Linear
+from fridgesnap_ml.models.card import Card, describe_weights, save_model
+from fridgesnap_ml.models.classifier import Classifier
+from fridgesnap_ml.runs.folder import Record, Run
+
+
+def paper_model(trial: Trial, weights: list[np.ndarray]) -> keras.Model:
+    pixels = keras.Input((trial.size, trial.size, 3), name="pixels")
+    base = attach(pixels, get_backbone(trial.backbone), trial.scaling)
+    logits = add_head(base.feature_map, trial, weights)
+    return keras.Model(pixels, layers.Softmax(name="probabilities")(logits))
+
+
+def probe_model(recipe: Probe, head: Linear) -> keras.Model:
+    pixels = keras.Input((recipe.size, recipe.size, 3), name="pixels")
+    pooled = [attach(pixels, get_backbone(name)).pooled for name in recipe.backbones]
+    x = layers.Concatenate()(pooled) if len(pooled) > 1 else pooled[0]
+    x = layers.Rescaling((1 / head.deviation).tolist(), (-head.mean / head.deviation).tolist())(x)
+    top = layers.Dense(len(head.bias), name="logits")
+    x = top(x)
+    top.set_weights([head.kernel, head.bias])
+    return keras.Model(pixels, layers.Softmax(name="probabilities")(x))
+
+
+def save_classifier(
+    run: Run, model: keras.Model, backbones: Sequence[str], record: Record, quantize: str = "none"
+) -> Classifier:
+    card = Card(
+        kind="classifier",
+        classes=run.data.classes,
+        size=model.input_shape[1],
+        cam_layers=[map_layer_name(get_backbone(name)) for name in backbones],
+        data=run.data.title,
+        scores={
+            name: value
+            for name, value in record.items()
+            if name.startswith(("val_", "test_", "leaked_"))
+        },
+        weights=describe_weights(backbones),
+        quantize=quantize,
+    )
+    save_model(run.model_path, model, card)
+    return Classifier(card, model)

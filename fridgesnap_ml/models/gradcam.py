@@ -1,0 +1,50 @@
+"""Grad-CAM through tf-keras-vis, for anything that a small function picks out of the logits."""
+
+from collections.abc import Callable, Sequence
+
+import cv2
+import keras
+import numpy as np
+import tensorflow as tf
+from tf_keras_vis.gradcam import Gradcam
+from tf_keras_vis.gradcam_plus_plus import GradcamPlusPlus
+
+from data_tools.support.errors import InputError
+
+METHODS = {"gradcam": Gradcam, "gradcam++": GradcamPlusPlus}
+Target = Callable[[tf.Tensor], tf.Tensor]
+
+
+class GradCam:
+    """Explains a model's layer named `logits`, since a saturated softmax has no gradient."""
+
+    def __init__(self, model: keras.Model, layers: Sequence[str]) -> None:
+        self._model = keras.Model(model.inputs, model.get_layer("logits").output)
+        self._layers = layers
+
+    def __call__(self, pixels: np.ndarray, target: Target, method: str = "gradcam") -> np.ndarray:
+        """A map in 0-1 with the height and width of `pixels`."""
+        if method not in METHODS:
+            raise InputError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
+
+        def score(logits: tf.Tensor) -> tf.Tensor:
+            # Zero, with the target's gradient: Grad-CAM++ takes its exponential, which overflows.
+            value = target(logits)
+            return value - tf.stop_gradient(value)
+
+        total = np.zeros(pixels.shape[:2], np.float32)
+        for layer in self._layers:
+            cam = METHODS[method](self._model)(
+                score,
+                pixels.astype(np.float32),
+                penultimate_layer=layer,
+                seek_penultimate_conv_layer=False,
+                expand_cam=False,
+                normalize_cam=False,
+                # Joined backbones add up before the ReLU, as their evidence does in the logit.
+                **({"activation_modifier": None} if method == "gradcam" else {}),
+            )[0]
+            cam = np.asarray(cam, np.float32)
+            total += cv2.resize(cam * cam.size, total.shape[::-1])
+        total = np.maximum(total, 0)
+        return total / total.max() if total.max() > 0 else total

@@ -1,0 +1,131 @@
+"""`report.html`, drawn from the run folder alone."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from data_tools.support.files import read_json
+from data_tools.support.pages import Section, write_page
+from fridgesnap_ml import metrics
+from fridgesnap_ml.runs import plots
+from fridgesnap_ml.runs.folder import Run
+from fridgesnap_ml.runs.tables import TITLES, for_reading
+
+_GENERATED = (
+    "These figures come from generated drawings, not photos. They say nothing about real food."
+)
+_HOW_TO_READ = (
+    "Everything is chosen on validation (*), and test is only reported. The 95% interval covers "
+    "the choice of test photos; rows whose intervals overlap may differ by chance."
+)
+_GALLERIES = {
+    "mistakes": ("Most confident mistakes", "Test photos. Some may be wrong labels."),
+    "doubted": (
+        "Training photos most likely to be mislabelled",
+        "Judged by models that did not train on them; doubted_labels.csv has more.",
+    ),
+    "gradcam": ("Grad-CAM", "A test photo of each class. Red marks the evidence for that class."),
+}
+
+
+def write_run_page(run: Run, title: str, lead: str, sections: Sequence[Section]) -> None:
+    """Write a report of any command: its own sections, then what every run records."""
+    left_out = run.table("left_out")
+    hardware = ", ".join(sorted({record["hardware"] for record in run.records()}))
+    facts = {"command": run.info["command"], **run.info["settings"], "hardware": hardware}
+    settings = [
+        (name, ", ".join(map(str, value)) if isinstance(value, list) else str(value))
+        for name, value in (facts | run.info["versions"]).items()
+    ]
+    common = [
+        Section("Files left out", f"{len(left_out)} files.", left_out),
+        Section("Settings and versions", table=pd.DataFrame(settings, columns=["name", "value"])),
+    ]
+    sizes = run.table("split").split.value_counts()
+    counts = f"{sizes.get('train', 0)} training, {sizes.get('val', 0)} validation and {sizes.get('test', 0)} test images."
+    alert = _GENERATED if run.data.generated else ""
+    write_page(
+        run.report_path,
+        f"{title}: {run.data.title}",
+        f"{counts} {lead}",
+        [*sections, *common],
+        alert,
+    )
+
+
+def write_report(run: Run) -> None:
+    sections = list(_comparisons(run))
+    if run.has("evidence.json"):
+        sections += _winner(run)
+    sections.append(Section("All trials", table=for_reading(run.table("trials"))))
+    lead = _HOW_TO_READ
+    if leaked := run.table("split").leaked.sum():
+        lead += (
+            f" The given splits leak: {leaked} test photos have a copy in train or validation, so "
+            "the tables also give the accuracy without them."
+        )
+    write_run_page(run, "Classification", lead, sections)
+
+
+def _comparisons(run: Run) -> Iterator[Section]:
+    histories = {record["trial"]: record.get("history") for record in run.records()}
+
+    def curves(name: str, title: str, trials: dict[str, str]) -> Iterator[Section]:
+        found = {label: history for label, key in trials.items() if (history := histories.get(key))}
+        if found:
+            shown = dict(list(found.items())[:10])
+            yield Section(
+                title, plot=plots.learning_curves(run.plot_path(name), shown, ["accuracy", "loss"])
+            )
+
+    tables = {name: run.table(name) for name in TITLES if run.has(f"{name}.csv")}
+    for name, table in tables.items():
+        yield Section(TITLES[name], table=for_reading(table))
+    for name, title in (
+        ("table4", "Learning curves (Figure 4)"),
+        ("table2", "Learning curves of the backbones"),
+    ):
+        if name in tables:
+            labels = tables[name].iloc[:, 0]
+            yield from curves(
+                f"curves-{name}", title, dict(zip(labels, tables[name].trial, strict=True))
+            )
+    if not tables:
+        yield from curves(
+            "curves", "Learning curves", {run.info["settings"]["recipe"]: next(iter(histories))}
+        )
+    if run.has("tuning.csv"):
+        note = "Fitted on train and scored on validation. The first row was used."
+        yield Section("Choosing the penalty", note, run.table("tuning"))
+
+
+def _winner(run: Run) -> Iterator[Section]:
+    evidence, classes = read_json(run.folder / "evidence.json"), run.data.classes
+    logits = np.load(run.trial_path(evidence["trial"], ".npy"))
+    labels = run.table("split").query("split == 'test'").label
+    targets = pd.Index(classes).get_indexer(labels)
+    counts = metrics.confusion(targets, logits.argmax(axis=1), len(classes))
+    run.write_table("per_class", metrics.per_class(counts, classes))
+
+    scores = pd.DataFrame([metrics.summary(logits, targets)])
+    yield Section("The saved model on test", f"model.keras is {evidence['title']}.", scores)
+    yield Section(
+        "Confusion matrix", plot=plots.confusion_matrix(run.plot_path("confusion"), counts, classes)
+    )
+    yield Section("Scores by class", table=run.table("per_class"))
+    bins = metrics.reliability(logits, targets)
+    yield Section(
+        "Reliability",
+        "Whether the stated probabilities come true on test.",
+        plot=plots.reliability_plot(run.plot_path("reliability"), bins),
+    )
+    note = "The frozen features of test photos, pooled, on their first two principal components."
+    yield Section(
+        "PCA of the classes (Figure 5)",
+        note,
+        plot=plots.class_scatter(run.plot_path("pca"), run.table("pca")),
+    )
+    for name, (title, note) in _GALLERIES.items():
+        if pictures := evidence.get(name):
+            yield Section(title, note, galleries=[pictures])

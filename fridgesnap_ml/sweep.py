@@ -1,0 +1,76 @@
+"""Run the classification paper's sweep: Tables 2, 3 and 4, a report and the best model."""
+
+from argparse import Namespace
+from dataclasses import fields
+
+from data_tools.support import cli
+from data_tools.support.console import print_table
+from data_tools.support.files import cache_root, format_bytes
+from fridgesnap_ml.backbones.registry import BACKBONES
+from fridgesnap_ml.experiments import paper
+
+
+def parser() -> cli.Parser:
+    parser = cli.Parser("fridgesnap_ml.sweep", __doc__)
+    parser.add_run_options(cli.DATA_HELP)
+    parser.add_argument(
+        "--limit-per-class", type=cli.positive, metavar="N", help="use fewer photos"
+    )
+    parser.add_list("--backbones", str, f"from {', '.join(BACKBONES)} (default: the first seven)")
+    parser.add_list("--optimizers", str.lower, f"default: {' '.join(paper.OPTIMIZERS)}")
+    parser.add_list("--sizes", cli.positive, f"default: {' '.join(map(str, paper.SIZES))}")
+    parser.add_list("--dropouts", float, f"default: {' '.join(map(str, paper.DROPOUTS))}")
+    parser.add_list("--activations", str.lower, f"default: {' '.join(paper.ACTIVATIONS)}")
+    parser.add_list("--seeds", cli.seed, "train each configuration with each seed (default: 0)")
+    parser.add_argument("--epochs", type=cli.positive, help="at most this many (default: 50)")
+    parser.add_argument(
+        "--strategy",
+        choices=("steps", "grid"),
+        help="one factor at a time (default), or the full product",
+    )
+    parser.add_argument(
+        "--scaling",
+        choices=paper.SCALINGS,
+        help="unit divides by 255, whatever the backbone expects",
+    )
+    parser.add_argument("--prune", action="store_true", help="stop hopeless trials early")
+    parser.add_argument("--with-ours", action="store_true", help="add our best recipe to Table 4")
+    parser.add_argument("--ray", metavar="ADDRESS", help="run on a Ray cluster; local starts one")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="list the trials and the disk needed"
+    )
+    return parser
+
+
+def main(arguments: Namespace) -> int:
+    given = {field.name: getattr(arguments, field.name) for field in fields(paper.Grid)}
+    grid = paper.Grid(**{name: value for name, value in given.items() if value is not None})
+
+    from data_tools.datasets.manifest import load_manifest
+    from fridgesnap_ml.experiments.sweeping import plan, sweep
+    from fridgesnap_ml.runs.tables import print_run
+
+    if arguments.dry_run:
+        manifest = load_manifest(arguments.data, arguments.limit_per_class, arguments.split_seed)
+        needs = plan(manifest, grid)
+        print_table(f"Trials on {len(manifest.photos)} photos of {manifest.title}", needs.trials)
+        print(
+            f"\nDisk needed: at most {format_bytes(needs.cache_bytes)} more in {cache_root()}, "
+            f"and {format_bytes(needs.run_bytes)} in {arguments.out}"
+        )
+        return 0
+    run = sweep(
+        arguments.data,
+        arguments.out,
+        grid,
+        limit_per_class=arguments.limit_per_class,
+        split_seed=arguments.split_seed,
+        with_ours=arguments.with_ours,
+        ray=arguments.ray,
+    )
+    print_run(run)
+    return 1 if run.failures else 0
+
+
+if __name__ == "__main__":
+    cli.run(parser, main)
