@@ -15,13 +15,8 @@ def main(arguments: Namespace) -> int:
     from fridgesnap_ml.models.classifier import load_classifier
     from fridgesnap_ml.models.drawing import write_explanations
 
-    classifier = load_classifier(arguments.model)
-    return min(
-        1,
-        write_explanations(
-            classifier, arguments.paths, arguments.out, arguments.label, arguments.method
-        ),
-    )
+    options = vars(arguments)
+    return min(1, write_explanations(load_classifier(options.pop("model")), **options))
 
 
 if __name__ == "__main__":

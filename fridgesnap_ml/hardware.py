@@ -1,5 +1,6 @@
 """What the work runs on."""
 
+import ctypes
 import os
 import platform
 import sys
@@ -26,6 +27,14 @@ def gpu_count() -> int:
 def use_cpu_kernels() -> bool:
     """Whether LiteRT and the fused head take Keras's place: on TensorFlow without a GPU."""
     return on_tensorflow() and gpu_count() == 0
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks. Otherwise each step maps and zeroes its activations afresh."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max, arena_max = -1, -4, -8  # from malloc.h
+        for option, value in ((trim_threshold, 2**31 - 1), (mmap_max, 0), (arena_max, 1)):
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def describe_hardware() -> str:

@@ -47,9 +47,14 @@ class Manifest:
         return np.flatnonzero([photo.split in wanted for photo in self.photos])
 
     def table(self) -> pd.DataFrame:
-        rows = [(p.name, p.label, p.split, p.group, p.digest) for p in self.photos]
-        table = pd.DataFrame(rows, columns=["path", "label", "split", "group", "sha256"])
-        return table.assign(leaked=splits.leaked(self.photos))
+        return split_table(self.photos)
+
+
+def split_table(photos: list[Photo]) -> pd.DataFrame:
+    """The split as a run saves it."""
+    rows = [(p.name, p.label, p.split, p.group, p.digest) for p in photos]
+    table = pd.DataFrame(rows, columns=["path", "label", "split", "group", "sha256"])
+    return table.assign(leaked=splits.leaked(photos))
 
 
 def load_manifest(data: str | Path, limit_per_class: int | None = None, seed: int = 0) -> Manifest:

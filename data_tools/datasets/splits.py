@@ -7,21 +7,26 @@ from dataclasses import replace
 from data_tools.datasets.listing import SPLITS, Photo
 from data_tools.support.files import fingerprint
 
-SHARES = {"train": 0.64, "val": 0.16, "test": 0.20}
-_TAKEN_FROM_TRAIN = 0.2
+_TEST_SHARE = 0.2
 
 
-def complete_splits(photos: Sequence[Photo], seed: int) -> list[Photo]:
-    """Keep the given splits, and take each missing one out of train."""
+def complete_splits(photos: Sequence[Photo], seed: int, val_share: float = 0.2) -> list[Photo]:
+    """Keep the given splits, and take a missing test, then a missing val, out of train.
+
+    With neither given, that is the paper's 64/16/20.
+    """
     given = {photo.split for photo in photos}
     missing = [split for split in SPLITS[1:] if split not in given]
     if not missing:
         return list(photos)
-    one = {"train": 1 - _TAKEN_FROM_TRAIN, missing[0]: _TAKEN_FROM_TRAIN}
+    test = _TEST_SHARE if "test" in missing else 0
+    val = val_share * (1 - test) if "val" in missing else 0
+    wanted = {"train": 1 - val - test, "val": val, "test": test}
+    shares = {split: share for split, share in wanted.items() if share}
     free = [photo for photo in photos if photo.split in ("", "train")]
     # A copy of a given held-out photo stays in train: moving it would make a leak of our own.
     pinned = {photo.group for photo in photos if photo.split in SPLITS[1:]}
-    sides = _assign_groups(free, SHARES if len(missing) == 2 else one, pinned, seed)
+    sides = _assign_groups(free, shares, pinned, seed)
     return [
         photo if photo.split in SPLITS[1:] else replace(photo, split=sides[photo.group])
         for photo in photos

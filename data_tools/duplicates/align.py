@@ -35,7 +35,7 @@ def overlaps(first: Picture, second: Picture) -> Iterator[Overlap]:
             guesses.append((scores[probe, anchor], source, target, probe, anchor))
     guesses.sort(key=lambda guess: -guess[0])
     for score, source, target, probe, anchor in guesses[:3]:
-        if score < MIN_SIMILARITY:
+        if score < max(MIN_SIMILARITY, guesses[0][0] - 0.05):
             return
         box, turn = target.anchors.boxes[anchor], TURNS[source.probes.turns[probe]]
         guess = _from_unit(source, source.probes.boxes[probe]) @ _turn_matrix(*turn)
@@ -76,7 +76,7 @@ def _refine(
     template = _sample(target.grey, in_target, side, side)
     scene = _sample(source.grey, in_source @ wider, side + 2 * margin, side + 2 * margin)
     start = np.array([[1, 0, margin], [0, 1, margin]], np.float32)
-    stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 2e-4)
+    stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 5e-4)
     try:
         correlation, warp = cv2.findTransformECC(
             template, scene, start, cv2.MOTION_AFFINE, stop, None, 1

@@ -9,7 +9,7 @@ from data_tools.duplicates.views import Picture
 from data_tools.support.console import progress
 from data_tools.support.parallel import thread_map
 
-MIN_SIMILARITY = 0.80
+MIN_SIMILARITY = 0.85
 _NEIGHBOURS = 3
 _CELLS_SEARCHED = 4
 _CHUNK = 512

@@ -66,13 +66,16 @@ def _changed(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def _details_agree(a: np.ndarray, b: np.ndarray, changed: np.ndarray) -> bool:
     """Fine texture tells two bananas on white apart, where outline and colour do not."""
     kept = cv2.dilate(changed.astype(np.uint8), _SQUARE, iterations=2) == 0
-    fine_a, fine_b = (x - cv2.GaussianBlur(x, (0, 0), 1.5) for x in (a, b))
+    smooth = [cv2.GaussianBlur(x, (0, 0), 1.5) for x in (a, b)]
     # Capped, so that one strong outline cannot outvote the texture inside it.
-    x, y = fine_a[kept].clip(-6, 6), fine_b[kept].clip(-6, 6)
-    energy = min(np.square(fine.clip(-6, 6)).sum() for fine in (fine_a, fine_b))
-    shared = float((x * y).sum())
-    scale = float(np.sqrt((x * x).sum() * (y * y).sum()))
-    return shared > _MIN_DETAIL_AGREEMENT * scale and shared > 0.3 * energy
+    x, y = ((plane - blur)[kept].clip(-6, 6) for plane, blur in zip((a, b), smooth, strict=True))
+    if x @ y <= _MIN_DETAIL_AGREEMENT * np.sqrt((x @ x) * (y @ y)):
+        return False
+    # Straight edges, of a carton or of a stock library's bar, are shared by unrelated photos. The
+    # mixed derivative is blind to them, and enough of it must lie in the part that agrees.
+    x, y = (cv2.Sobel(plane, -1, 1, 1).clip(-4, 4) for plane in smooth)
+    shared, energies = x[kept] @ y[kept], sorted(float((z * z).sum()) for z in (x, y))
+    return bool(shared > 0.4 * energies[0] and shared > 0.2 * energies[1])
 
 
 def _is_overlay(base: np.ndarray, marked: np.ndarray, changed: np.ndarray) -> bool:
@@ -84,19 +87,20 @@ def _is_overlay(base: np.ndarray, marked: np.ndarray, changed: np.ndarray) -> bo
     neutral = _only_fades_colour(base[changed][:, 1:] - 0.5, marked[changed][:, 1:] - 0.5)
     in_margin = top > 0.72 or bottom < 0.28
     if bottom - top <= _MAX_BAR_HEIGHT:
-        spans_picture = changed.any(axis=0).mean() > 0.9
+        spans_picture = changed.any(axis=0).mean() > 0.98
         if spans_picture or (in_margin and neutral and (top < 0.06 or bottom > 0.92)):
             return True
     if changed.mean() > _MAX_MARK_AREA:
         return False
-    # A watermark adds edges. One text or picture in the place of another has as many in both.
-    adds_edges = (
-        _contrast(marked[..., 0])[changed].mean() > 1.25 * _contrast(base[..., 0])[changed].mean()
-    )
+    # A watermark adds edges. One text or picture in the place of another also takes some away.
+    before, after = _contrast(base[..., 0])[changed], _contrast(marked[..., 0])[changed]
+    adds_edges = after.mean() > 1.25 * before.mean() and (before > 1.5 * after + 15).mean() < 0.12
+    # Ink changes the light too, where another flavour's colours often do not.
+    inked = (np.abs(base[..., 0] - marked[..., 0])[changed] > 12).mean() > 0.6
     solid = cv2.morphologyEx(changed.astype(np.uint8), cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
     lettering = solid.sum() < 0.3 * changed.sum()
     in_corner = in_margin and (left > 0.6 or right < 0.4)
-    return adds_edges and (neutral or lettering or in_corner)
+    return adds_edges and (neutral or (inked and (lettering or in_corner)))
 
 
 def _only_fades_colour(base: np.ndarray, marked: np.ndarray) -> bool:

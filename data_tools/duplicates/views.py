@@ -17,6 +17,8 @@ WHOLE: Box = (0, 0, 1, 1)
 _GRID = 48
 _FREQUENCIES = 8
 _BORDER_TOLERANCE = 14
+# Weighting by frequency stops "dark blob on white" from deciding every match.
+_WEIGHTS = (np.hypot(*np.indices((_FREQUENCIES, _FREQUENCIES))) ** 0.8).astype(np.float32)
 # Parts that stay the same when a caption covers one edge.
 _PARTS: tuple[Box, ...] = ((0.15, 0.15, 0.85, 0.85), (0, 0, 1, 0.75), (0, 0.25, 1, 1))
 _SPANS = [
@@ -28,7 +30,7 @@ _CROPS: tuple[Box, ...] = tuple(
     (left, top, right, bottom)
     for (left, right), (top, bottom) in itertools.product(_SPANS, repeat=2)
     if (area := (right - left) * (bottom - top)) >= 0.69
-    or (area > 0.58 and right - left - (bottom - top) < 0.01 > bottom - top - (right - left))
+    or (area > 0.58 and np.isclose(right - left, bottom - top))
 )
 # Whether to swap the axes, and then to reverse x and y.
 TURNS = tuple(itertools.product((False, True), repeat=3))
@@ -58,10 +60,12 @@ class Picture:
         frames, (left, top, right, bottom) = [WHOLE], (0, 0, width, height)
         for _ in range(2):
             inner = self.pixels[top:bottom, left:right]
-            content = np.abs(inner - inner[0, 0].astype(np.int16)).max(axis=2) > _BORDER_TOLERANCE
-            rows = np.flatnonzero(content.mean(axis=1) > 0.04)
-            columns = np.flatnonzero(content.mean(axis=0) > 0.04)
-            if min(len(rows), len(columns)) < 16 or len(rows) * len(columns) == content.size:
+            corner = inner[0, 0].astype(float)
+            plain = cv2.inRange(inner, corner - _BORDER_TOLERANCE, corner + _BORDER_TOLERANCE)
+            rows, columns = (
+                np.flatnonzero(cv2.reduce(plain, axis, cv2.REDUCE_AVG) < 245) for axis in (1, 0)
+            )
+            if min(len(rows), len(columns)) < 16 or len(rows) * len(columns) == plain.size:
                 break
             # One pixel more, since the border's own edge is blurred.
             left, right = left + columns[0] + 1, left + columns[-1]
@@ -94,14 +98,11 @@ class Picture:
         small = cv2.resize(
             self.grey[top:bottom, left:right], (_GRID, _GRID), interpolation=cv2.INTER_AREA
         )
-        down, across = _transforms(boxes)
-        # Weighting by frequency stops "dark blob on white" from deciding every match.
-        weights = np.hypot(*np.indices((_FREQUENCIES, _FREQUENCIES))) ** 0.8
-        hashes = ((down @ (small - small.mean()) @ across) * weights).reshape(len(boxes), -1)
+        down, across, corners = _transforms(boxes)
+        hashes = ((down @ (small - small.mean()) @ across) * _WEIGHTS).reshape(len(boxes), -1)
         hashes /= np.linalg.norm(hashes, axis=1, keepdims=True) + 1e-3
-        origin, extent = np.tile(frame[:2], 2), np.tile(np.subtract(frame[2:], frame[:2]), 2)
-        placed = origin + np.array(boxes) * extent
-        return Views(hashes.astype(np.float32), placed, np.zeros(len(boxes), int))
+        placed = corners * (2 * (frame[2] - frame[0], frame[3] - frame[1])) + 2 * frame[:2]
+        return Views(hashes, placed, np.zeros(len(boxes), int))
 
 
 def _join(parts: list[Views]) -> Views:
@@ -110,8 +111,8 @@ def _join(parts: list[Views]) -> Views:
 
 
 @cache
-def _transforms(boxes: tuple[Box, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Matrices that crop to each box and take the DCT in one product."""
+def _transforms(boxes: tuple[Box, ...]) -> tuple[np.ndarray, ...]:
+    """Matrices that crop to each box and take the DCT in one product, and the boxes' array."""
 
     def basis(start: float, stop: float) -> np.ndarray:
         edges = np.clip((np.arange(_GRID + 1) / _GRID - start) / (stop - start), 0, 1)
@@ -120,4 +121,4 @@ def _transforms(boxes: tuple[Box, ...]) -> tuple[np.ndarray, np.ndarray]:
 
     down = np.array([basis(top, bottom) for _, top, _, bottom in boxes], np.float32)
     across = np.array([basis(left, right).T for left, _, right, _ in boxes], np.float32)
-    return down, across
+    return down, across, np.array(boxes)

@@ -13,7 +13,7 @@ from data_tools.support.console import progress, say
 from data_tools.support.errors import InputError
 from data_tools.support.files import atomic, read_json, write_json
 
-Batch = tuple[np.ndarray, np.ndarray]
+Batch = tuple[np.ndarray | tuple[np.ndarray, ...], np.ndarray]
 History = list[dict[str, float]]
 
 
@@ -80,7 +80,7 @@ def fit_resumably(model: keras.Model, lesson: Lesson, folder: Path) -> History:
                 state |= {"best": len(history), "score": score}
             commit()
             say(
-                f"{lesson.title}, epoch {len(history)} of {lesson.epochs}: {lesson.monitor} {score:.3f}"
+                f"{lesson.title}, epoch {len(history)}/{lesson.epochs}: {lesson.monitor} {score:.3f}"
             )
     restore(state["best"])
     return history
@@ -90,7 +90,7 @@ def _dataset(batches: Iterator[Batch], steps: int) -> object:
     import tensorflow as tf
 
     first = next(batches)
-    signature = tuple(tf.TensorSpec((None, *part.shape[1:]), part.dtype) for part in first)
+    signature = tf.nest.map_structure(lambda x: tf.TensorSpec((None, *x.shape[1:]), x.dtype), first)
     data = tf.data.Dataset.from_generator(
         lambda: itertools.chain([first], batches), output_signature=signature
     )

@@ -17,7 +17,6 @@ from fridgesnap_ml.experiments.search import Row, Score, search
 from fridgesnap_ml.experiments.training import train
 from fridgesnap_ml.features.extract import bytes_to_add
 from fridgesnap_ml.runs import tables
-from fridgesnap_ml.runs.evidence import describe_data
 from fridgesnap_ml.runs.folder import Record, Run, check_target, open_run
 
 PAPER_GRID = Grid()
@@ -57,8 +56,7 @@ def sweep(
         require_space(cache_root(), needs.cache_bytes, "the feature cache")
         require_space(out, needs.run_bytes, "the run folder")
 
-    note = describe_data(manifest)
-    with open_run(out, "sweep", settings, note, manifest.table(), manifest.left_out) as run:
+    with open_run(out, "sweep", settings, manifest) as run:
         with _executor(ray) as executor:
             runner = Runner(run, manifest, grid.seeds, executor)
             rows = search(grid, runner.score)

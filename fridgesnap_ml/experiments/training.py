@@ -11,7 +11,6 @@ from fridgesnap_ml.backbones.registry import get_backbone
 from fridgesnap_ml.experiments.paper import MAX_SIZE, Trial
 from fridgesnap_ml.experiments.recipes import RECIPES, Probe
 from fridgesnap_ml.experiments.runner import Runner
-from fridgesnap_ml.runs.evidence import describe_data
 from fridgesnap_ml.runs.folder import Run, check_target, open_run
 from fridgesnap_ml.runs.tables import trials_table
 
@@ -43,8 +42,7 @@ def train(
     require_outside(out, Path(data))
     check_target(out, "train", settings)
     manifest = load_manifest(data, limit_per_class, split_seed)
-    note = describe_data(manifest)
-    with open_run(out, "train", settings, note, manifest.table(), manifest.left_out) as run:
+    with open_run(out, "train", settings, manifest) as run:
         if run.report_path.exists() and run.model_path.exists():
             return run
         if isinstance(chosen, Trial):

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,14 +33,17 @@ def _native_logs_hidden() -> Iterator[None]:
 def convert(model: "keras.Model", quantize: str = "none", input_scale: float = 1.0) -> bytes:
     """A program of built-in operators that takes one photo, with BatchNorm folded away."""
     import tensorflow as tf
-    from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
     logging.getLogger("absl").setLevel(logging.ERROR)
     forward = tf.function(lambda x: model(x * input_scale, training=False), autograph=False)
     traced = forward.get_concrete_function(tf.TensorSpec((1, *model.input_shape[1:])))
-    with _native_logs_hidden():
-        frozen = convert_variables_to_constants_v2(traced)
-        converter = tf.lite.TFLiteConverter.from_concrete_functions([frozen])
+    holder = tf.Module()
+    holder.tracked = [variable.value for variable in model.variables]
+    # Through a SavedModel, since freezing the graph in memory copies the weights many times over.
+    with tempfile.TemporaryDirectory() as folder, _native_logs_hidden():
+        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        tf.saved_model.save(holder, folder, traced, options)
+        converter = tf.lite.TFLiteConverter.from_saved_model(folder)
         if quantize != "none":
             converter.optimizations = [tf.lite.Optimize.DEFAULT]
         if quantize == "float16":

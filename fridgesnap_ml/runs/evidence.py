@@ -15,18 +15,13 @@ from data_tools.support.files import atomic, write_json
 from data_tools.support.pages import photo_uri
 from fridgesnap_ml.features.store import Features
 from fridgesnap_ml.metrics import split_scores
-from fridgesnap_ml.runs.folder import DataNote, Run
+from fridgesnap_ml.runs.folder import Run
 
 if TYPE_CHECKING:
     from fridgesnap_ml.models.classifier import Classifier
 
 _PICTURES = 18
 _PCA_POINTS = 2000
-
-
-def describe_data(manifest: Manifest) -> DataNote:
-    root = str(manifest.root.absolute())
-    return DataNote(manifest.title, manifest.identity, manifest.generated, manifest.classes, root)
 
 
 def score_splits(manifest: Manifest, logits: np.ndarray) -> dict[str, float]:

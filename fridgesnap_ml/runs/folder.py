@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import pandas as pd
 from filelock import FileLock, Timeout
@@ -18,6 +18,24 @@ from fridgesnap_ml.hardware import describe_hardware, versions
 FORMAT = 1
 _LOCK = ".lock"
 Record = dict[str, Any]
+
+
+class DataSet(Protocol):
+    """Checked and split data, of any kind."""
+
+    @property
+    def title(self) -> str: ...
+    @property
+    def root(self) -> Path: ...
+    @property
+    def identity(self) -> str: ...
+    @property
+    def generated(self) -> bool: ...
+    @property
+    def classes(self) -> list[str]: ...
+    @property
+    def left_out(self) -> dict[str, str]: ...
+    def table(self) -> pd.DataFrame: ...
 
 
 @dataclass(frozen=True)
@@ -131,9 +149,7 @@ def open_run(
     folder: Path,
     command: str,
     settings: Mapping[str, Any],
-    data: DataNote,
-    split: pd.DataFrame,
-    left_out: Mapping[str, str],
+    data: DataSet,
 ) -> Iterator[Run]:
     """Start a run, or go on with the same one, while no other process can."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -145,7 +161,9 @@ def open_run(
     try:
         check_target(folder, command, settings)
         if not (folder / "run.json").exists():
-            info = {"command": command, "settings": dict(settings), "data": vars(data)}
+            root = str(data.root.absolute())
+            note = DataNote(data.title, data.identity, data.generated, data.classes, root)
+            info = {"command": command, "settings": dict(settings), "data": vars(note)}
             write_json(folder / "run.json", {"format": FORMAT, **info, "versions": versions()})
         run = Run(folder)
         if (run.data.identity, run.data.classes) != (data.identity, data.classes):
@@ -156,8 +174,10 @@ def open_run(
         for scratch in list(folder.rglob(f"{SCRATCH_PREFIX}*")):  # left by a kill
             shutil.rmtree(scratch, ignore_errors=True)
         if not run.has("split.csv"):
-            run.write_table("left_out", pd.DataFrame(left_out.items(), columns=["path", "cause"]))
-            run.write_table("split", split)
+            run.write_table(
+                "left_out", pd.DataFrame(data.left_out.items(), columns=["path", "cause"])
+            )
+            run.write_table("split", data.table())
         yield run
     finally:
         lock.release()

@@ -1,0 +1,1 @@
+"""Photos with masks: where they come from, and how they are checked and read."""

@@ -1,0 +1,3 @@
+from data_tools.support.cli import list_commands
+
+list_commands("segmentation", ["ablation", "train", "predict", "evaluate", "explain"])

@@ -1,0 +1,22 @@
+"""Run the segmentation paper's experiments: Tables 4 and 5, with two controls."""
+
+from argparse import Namespace
+
+from data_tools.support import cli
+from segmentation import options
+
+
+def parser() -> cli.Parser:
+    parser = cli.Parser("segmentation.ablation", __doc__)
+    options.add_training_options(parser)
+    return parser
+
+
+def main(arguments: Namespace) -> None:
+    from segmentation.experiments import report, running
+
+    report.print_run(running.ablation(**vars(arguments)))
+
+
+if __name__ == "__main__":
+    cli.run(parser, main)

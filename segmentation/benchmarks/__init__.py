@@ -1,0 +1,1 @@
+"""A timing beside segmentation_models.pytorch."""

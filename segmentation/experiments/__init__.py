@@ -1,0 +1,1 @@
+"""The paper's ablation and our default, from data to report."""

@@ -1,0 +1,90 @@
+"""Batches, streamed from the files: whole photos for the paper's networks, tokens for ours."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from data_tools.images.decode import read_square
+from data_tools.masks.dataset import Pair
+from data_tools.masks.decode import resize_labels
+from data_tools.support.parallel import thread_map
+from fridgesnap_ml.backbones.registry import get_backbone
+from fridgesnap_ml.experiments.epochs import Batch, shuffled_batches
+from fridgesnap_ml.features.extract import cached_features
+from fridgesnap_ml.features.store import FeatureSpec
+from segmentation.experiments.recipes import DINO, Recipe
+from segmentation.models.light import OUTPUT_STRIDE, PATCH
+from segmentation.scoring.evaluation import presence
+
+
+class Feed(Protocol):
+    def __len__(self) -> int: ...
+
+    def load(self, index: np.ndarray, rng: np.random.Generator | None) -> Batch:
+        """Inputs and targets. With `rng` they are for training, and may be augmented."""
+
+
+def batches(feed: Feed, size: int, seed: Sequence[int] | None = None) -> Iterator[Batch]:
+    """One pass over a feed: for training with a `seed`, otherwise for scoring."""
+    parts = shuffled_batches(np.arange(len(feed)), size, np.random.default_rng(seed or 0))
+    generators = np.random.default_rng(seed).spawn(len(parts)) if seed else [None] * len(parts)
+    return thread_map(lambda job: feed.load(*job), zip(parts, generators, strict=True))
+
+
+class PhotoFeed:
+    def __init__(self, pairs: Sequence[Pair], recipe: Recipe, classes: int, augment: bool) -> None:
+        self._pairs, self._recipe, self._classes, self._augment = pairs, recipe, classes, augment
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def load(self, index: np.ndarray, rng: np.random.Generator | None) -> Batch:
+        pairs, size = [self._pairs[at] for at in index], self._recipe.size
+        pixels = np.array([read_square(pair.photo.path, size) for pair in pairs], np.float32)
+        if self._recipe.network == "multilabel":
+            return pixels, presence(pairs, self._classes).astype(np.float32)
+        labels = np.array([resize_labels(pair.labels(), size) for pair in pairs], np.int32)
+        if self._augment and rng:
+            from segmentation.experiments.augment import make_augmenter
+
+            return make_augmenter(size, int(rng.integers(2**31)))(pixels, labels)
+        return pixels, labels
+
+
+class TokenFeed:
+    """Cached tokens with the pixels under them. Training sees turned and flipped windows."""
+
+    def __init__(self, pairs: Sequence[Pair], size: int) -> None:
+        spec = FeatureSpec(get_backbone(DINO), size)
+        self._pairs, self._size = pairs, size
+        self._tokens = cached_features(spec, [pair.photo for pair in pairs])
+        self.side = size // PATCH
+        self.window = -(-2 * self.side // 3)
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def load(self, index: np.ndarray, rng: np.random.Generator | None) -> Batch:
+        examples = []
+        for at, tokens in zip(index, self._tokens[index], strict=True):
+            pair = self._pairs[at]
+            labels = resize_labels(pair.labels(), self._size // OUTPUT_STRIDE)
+            parts = [tokens, read_square(pair.photo.path, self._size), labels]
+            examples.append(self._augmented(parts, rng) if rng else parts)
+        tokens, pixels, labels = (
+            np.array(part, np.float32) for part in zip(*examples, strict=True)
+        )
+        return (tokens, pixels), labels.astype(np.int32)
+
+    def _augmented(self, parts: list[np.ndarray], rng: np.random.Generator) -> list[np.ndarray]:
+        top, left = rng.integers(self.side - self.window + 1, size=2)
+        turns, mirror = rng.integers(4), rng.choice([1, -1])
+
+        def view(part: np.ndarray) -> np.ndarray:
+            cell = len(part) // self.side
+            cut = part[top * cell :, left * cell :][: self.window * cell, : self.window * cell]
+            return np.rot90(cut[:, ::mirror], turns)
+
+        tokens, pixels, labels = map(view, parts)
+        return [tokens, pixels * rng.uniform(0.8, 1.2), labels]

@@ -1,0 +1,131 @@
+"""Tables 4 and 5, Figures 6 to 10 and the report of a segmentation run."""
+
+import pandas as pd
+
+from data_tools.images.decode import read_photo
+from data_tools.masks.dataset import MaskSet
+from data_tools.support.console import print_table
+from data_tools.support.pages import Section, photo_uri
+from fridgesnap_ml.models.drawing import heat_overlay
+from fridgesnap_ml.runs import plots
+from fridgesnap_ml.runs.folder import Run
+from fridgesnap_ml.runs.report import write_run_page
+from fridgesnap_ml.runs.tables import print_paths
+from segmentation.experiments import recipes
+from segmentation.models.outputs import overlay
+from segmentation.models.segmenter import Segmenter
+from segmentation.scoring.scores import EXPLANATION
+
+_EXAMPLES = 3
+_PIXEL_SCORES = [
+    "miou", "mean_class_accuracy", "pixel_accuracy", "dice", "precision", "recall", "boundary_iou",
+    "loss", "leaked_photos", "miou_without_leaks",
+]  # fmt: skip
+_AVERAGES = ["miou", "miou_per_image", "miou_per_image_absent_as_1", "multilabel_iou"]
+_MULTILABEL_SCORES = [
+    f"multilabel_{name}" for name in ("accuracy", "precision", "recall", "f1", "iou")
+]
+TITLES = {
+    "table4": "Table 4: the U-Net ablation, on test",
+    "table5": "Table 5: ResNet34, on test",
+    "scores": "Scores on test",
+    "averages": "One set of predictions, four kinds of mIoU",
+}
+_FIGURES = {
+    "figure6": ("Learning curves of the U-Nets (Figure 6)", recipes.TABLE_4, "miou"),
+    "figure7": (
+        "Learning curves of the multi-label model (Figure 7)",
+        recipes.TABLE_5[:2],
+        "multilabel_f1",
+    ),
+    "figure8": ("Learning curves of the ResNet34-UNet (Figure 8)", recipes.TABLE_5[2:], "miou"),
+}
+
+
+def example_pictures(segmenter: Segmenter, dataset: MaskSet) -> list[list[tuple[str, str]]]:
+    """For a few evenly spaced test photos: the truth, the prediction and a Grad-CAM."""
+    test, rows = dataset.part("test"), []
+    for pair in test[:: max(1, len(test) // _EXAMPLES)][:_EXAMPLES]:
+        photo = read_photo(pair.photo.path, 448)
+        pictures = [(overlay(photo, pair.labels(), dataset.classes), f"truth: {pair.photo.name}")]
+        if segmenter.card.kind == "segmenter":
+            pictures.append(
+                (overlay(photo, segmenter.segment(pair.photo.path), dataset.classes), "predicted")
+            )
+        heat, guess = segmenter.explain(photo)
+        pictures.append((heat_overlay(photo, heat), f"Grad-CAM for {guess.label}"))
+        rows.append([(photo_uri(picture, 340), caption) for picture, caption in pictures])
+    return rows
+
+
+def write_report(run: Run, winner: str) -> None:
+    records = {record["trial"]: record for record in run.records()}
+    trials = pd.DataFrame([record["settings"] | record for record in records.values()])
+    trials = trials.drop(columns=["order", "trial", "settings", "history", "pictures"])
+    trials = trials.rename(columns={"name": "model"}).assign(data=run.data.title)
+    run.write_table("trials", trials.assign(winner=trials.model == winner))
+    tested = trials.rename(columns=lambda name: name.removeprefix("test_"))
+
+    def table(names: list[str], columns: list[str]) -> pd.DataFrame:
+        rows = tested[tested.model.isin(names)].reindex(
+            columns=["model", *columns, "size", "epochs", "seconds", "data"]
+        )
+        return rows.dropna(axis=1, how="all")
+
+    segmenters = [name for name, record in records.items() if "test_miou" in record]
+    if run.info["command"] == "segmentation.ablation":
+        tables = {
+            "table4": table([r.name for r in recipes.TABLE_4], _PIXEL_SCORES),
+            "table5": table(
+                [r.name for r in recipes.TABLE_5], ["miou", *_MULTILABEL_SCORES, "loss"]
+            ),
+        }
+        figures = {
+            key: (title, [r.name for r in members], metric)
+            for key, (title, members, metric) in _FIGURES.items()
+        }
+    else:
+        is_segmenter = winner in segmenters
+        tables = {
+            "scores": table(
+                list(records), _PIXEL_SCORES if is_segmenter else [*_MULTILABEL_SCORES, "loss"]
+            )
+        }
+        figures = {
+            "curves": ("Learning curves", [winner], "miou" if is_segmenter else "multilabel_f1")
+        }
+    if segmenters:
+        tables["averages"] = table(segmenters, _AVERAGES).drop(
+            columns=["size", "epochs", "seconds"]
+        )
+
+    sections = []
+    for name, content in tables.items():
+        run.write_table(name, content)
+        note = EXPLANATION if name == "averages" else ""
+        sections.append(Section(TITLES[name], note, content.drop(columns="data")))
+    for key, (title, names, metric) in figures.items():
+        histories = {name: records[name]["history"] for name in names}
+        sections.append(
+            Section(
+                title, plot=plots.learning_curves(run.plot_path(key), histories, [metric, "loss"])
+            )
+        )
+    if winner in segmenters:
+        run.write_table("per_class", run.table(f"trials/{winner}"))
+        sections.append(Section(f"Scores of {winner} by class", table=run.table("per_class")))
+    for name, record in records.items():
+        sections.append(
+            Section(f"Masks and Grad-CAM: {name} (Figures 9 and 10)", galleries=record["pictures"])
+        )
+    lead = f"Each model keeps its best epoch on validation, and test is scored once. model.keras is {winner}."
+    write_run_page(run, "Segmentation", lead, sections)
+
+
+def print_run(run: Run) -> None:
+    print(f"\nData: {run.data.title}")
+    for name, title in TITLES.items():
+        if run.has(f"{name}.csv"):
+            table = run.table(name).drop(columns=["data", "recall", "size"], errors="ignore")
+            print_table(title, table)
+    print_paths(run)

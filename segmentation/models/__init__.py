@@ -1,0 +1,1 @@
+"""The networks, and saved ones at work."""

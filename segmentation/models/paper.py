@@ -1,0 +1,84 @@
+"""The paper's networks. Each takes RGB in 0-255, of any size, and gives logits."""
+
+import re
+
+import keras
+from keras import KerasTensor, layers
+
+from fridgesnap_ml.backbones.graphs import attach, preprocess
+from fridgesnap_ml.backbones.registry import get_backbone
+from segmentation.experiments.recipes import RESNET
+from segmentation.models.layers import FitTo
+
+_ENCODER = re.compile(rf"encoder\d|bottleneck|{RESNET}\.")
+_DEEP_ENCODER = re.compile(rf"encoder3|bottleneck|{RESNET}\.layer[34]")
+
+
+def simple_fcn(pixels: KerasTensor, classes: int) -> KerasTensor:
+    x = preprocess(pixels, "unit")
+    x = layers.Conv2D(64, 3, padding="same", activation="relu", name="conv1")(x)
+    x = layers.Conv2D(128, 3, padding="same", activation="relu", name="conv2")(x)
+    return layers.Conv2D(classes, 1, name="logits")(x)
+
+
+def unet(
+    pixels: KerasTensor, classes: int, skips: bool = True, residual: bool = False
+) -> KerasTensor:
+    x, encoded = preprocess(pixels, "unit"), []
+    for level, filters in enumerate((64, 128, 256), start=1):
+        encoded.append(_block(x, filters, f"encoder{level}", residual))
+        x = layers.MaxPooling2D(padding="same")(encoded[-1])
+    x = _block(x, 512, "bottleneck", residual)
+    for level, skip in reversed(list(enumerate(encoded, start=1))):
+        filters = skip.shape[-1]
+        x = FitTo()([layers.Conv2DTranspose(filters, 2, 2, name=f"up{level}")(x), skip])
+        x = layers.Concatenate()([x, skip]) if skips else x
+        x = _block(x, filters, f"decoder{level}", residual)
+    return layers.Conv2D(classes, 1, name="logits")(x)
+
+
+def multilabel(pixels: KerasTensor, classes: int) -> KerasTensor:
+    """One logit for each food. Background is in every photo, and has none."""
+    return layers.Dense(classes - 1, name="logits")(attach(pixels, get_backbone(RESNET)).pooled)
+
+
+def resnet_unet(pixels: KerasTensor, classes: int) -> KerasTensor:
+    encoder = attach(pixels, get_backbone(RESNET))
+    outputs = {layer.name: layer.output for layer in encoder.layers}
+    skips = [outputs[f"{RESNET}.{name}"] for name in ("layer3", "layer2", "layer1", "stem")]
+    x = encoder.feature_map
+    for level, skip in zip(range(5, 0, -1), [*skips, pixels], strict=True):
+        x = FitTo()([layers.UpSampling2D()(x), skip])
+        x = x if skip is pixels else layers.Concatenate()([x, skip])
+        x = _block(x, 8 * 2**level, f"decoder{level}")
+    return layers.Conv2D(classes, 1, name="logits")(x)
+
+
+def _block(x: KerasTensor, filters: int, name: str, residual: bool = False) -> KerasTensor:
+    def normalised(y: KerasTensor, number: int) -> KerasTensor:
+        y = layers.Conv2D(filters, 3, padding="same", use_bias=False, name=f"{name}.conv{number}")(
+            y
+        )
+        return layers.BatchNormalization(momentum=0.9, name=f"{name}.bn{number}")(y)
+
+    y = normalised(layers.ReLU()(normalised(x, 1)), 2)
+    if residual:
+        # It starts at zero, so the network goes on from exactly what it had learnt.
+        shortcut = layers.Conv2D(
+            filters, 1, use_bias=False, kernel_initializer="zeros", name=f"shortcut.{name}"
+        )
+        y = layers.Add()([y, shortcut(x)])
+    return layers.ReLU(name=name)(y)
+
+
+def freeze(model: keras.Model, frozen: str) -> None:
+    """Freeze `"nothing"`, the `"encoder"` or its `"shallow"` layers.
+
+    Unfreezing the deep layers leaves their BatchNorm statistics as they are.
+    """
+    for layer in model.layers:
+        is_deep = _DEEP_ENCODER.match(layer.name) and not isinstance(
+            layer, layers.BatchNormalization
+        )
+        thawed = frozen == "nothing" or (frozen == "shallow" and bool(is_deep))
+        layer.trainable = thawed or not _ENCODER.match(layer.name)

@@ -1,0 +1,99 @@
+"""A saved segmenter or multi-label classifier, ready to answer."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+from PIL import Image
+from scipy.special import expit, softmax
+
+from data_tools.images.decode import read_photo, read_square, to_square
+from data_tools.support.errors import InputError
+from fridgesnap_ml.models.card import Card, load_keras, model_file, read_card
+from fridgesnap_ml.models.classifier import Guess
+
+if TYPE_CHECKING:
+    import keras
+
+    from fridgesnap_ml.models.gradcam import GradCam
+
+
+def labels_at(logits: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The argmax of the logits resized to `shape`, a class at a time so that memory stays small."""
+    window = np.ones((3, 3), np.uint8)
+    planes = np.ascontiguousarray(logits.transpose(2, 0, 1))
+    floor = np.max([cv2.erode(plane, window) for plane in planes], axis=0)
+    best, labels = np.full(shape, -np.inf, np.float32), np.zeros(shape, np.uint8)
+    for index, plane in enumerate(planes):
+        if (cv2.dilate(plane, window) >= floor).any():  # or no interpolation could make it win
+            resized = cv2.resize(plane, (shape[1], shape[0]))
+            labels[resized > best] = index
+            np.maximum(best, resized, out=best)
+    return labels
+
+
+class Segmenter:
+    def __init__(self, card: Card, model: "keras.Model") -> None:
+        self.card = card
+        self.model = model
+
+    def logits(self, pixels: np.ndarray) -> np.ndarray:
+        """For one RGB picture in 0-255."""
+        return self.model.predict_on_batch(pixels[np.newaxis].astype(np.float32))[0]
+
+    def segment(self, photo: Path) -> np.ndarray:
+        """Class indices at the upright photo's size."""
+        shape = read_photo(photo).size[::-1]
+        return labels_at(self.logits(read_square(photo, self.card.size)), shape)
+
+    def explain(
+        self, photo: Image.Image, label: str | None = None, method: str = "gradcam"
+    ) -> tuple[np.ndarray, Guess]:
+        """Grad-CAM for `label`, or for the largest food, with its probability there."""
+        import keras
+
+        pixels = to_square(photo, self.card.size)
+        logits, classes = self.logits(pixels), self.card.classes
+        if self.card.kind == "multi-label":
+            index = self.card.class_index(label) if label else 1 + int(logits.argmax())
+            if index == 0:
+                raise InputError(f"a multi-label model has no output for {label!r}, the background")
+            heat = self._gradcam(pixels, lambda x: x[:, index - 1], method)
+            return heat, Guess(classes[index], float(expit(logits[index - 1])))
+
+        probabilities = softmax(logits, axis=-1)
+        index = (
+            self.card.class_index(label)
+            if label
+            else 1 + int(probabilities.sum(axis=(0, 1))[1:].argmax())
+        )
+        region, own = logits.argmax(axis=-1) == index, probabilities[..., index]
+        region = region if region.any() else own >= np.quantile(own, 0.99)
+        weights = (region / region.sum()).astype(np.float32)
+        heat = self._gradcam(
+            pixels, lambda x: keras.ops.sum(x[..., index] * weights, (1, 2)), method
+        )
+        return heat, Guess(classes[index], float(own[region].mean()))
+
+    @cached_property
+    def _gradcam(self) -> "GradCam":
+        from fridgesnap_ml.models.gradcam import GradCam
+
+        return GradCam(self.model, self.card.cam_layers)
+
+
+def load_segmenter(
+    path: str | Path, kinds: tuple[str, ...] = ("segmenter", "multi-label")
+) -> Segmenter:
+    """Open a `.keras` file, or the run folder that holds one.
+
+    >>> load_segmenter("runs/trays").segment(Path("lunch.jpg")).shape
+    (3024, 4032)
+    """
+    path = model_file(path)
+    card = read_card(path, *kinds)
+    import segmentation.models.layers  # noqa: F401  (registers the layer that U-Nets are saved with)
+
+    return Segmenter(card, load_keras(path))

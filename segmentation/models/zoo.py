@@ -1,0 +1,62 @@
+"""The networks by name, and what can be read from one."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import keras
+import pandas as pd
+from keras import layers
+
+from segmentation.experiments.recipes import DINO, RESNET
+from segmentation.models import light, paper
+
+
+@dataclass(frozen=True)
+class Network:
+    graph: Callable[[keras.KerasTensor, int], keras.KerasTensor]
+    cam_layer: str
+    backbones: tuple[str, ...] = ()
+
+
+NETWORKS = {
+    "fcn": Network(paper.simple_fcn, "conv2"),
+    "unet": Network(paper.unet, "decoder3"),
+    "unet-no-skips": Network(partial(paper.unet, skips=False), "decoder3"),
+    "unet-residual": Network(partial(paper.unet, residual=True), "decoder3"),
+    "multilabel": Network(paper.multilabel, f"{RESNET}.features", (RESNET,)),
+    "resnet34-unet": Network(paper.resnet_unet, "decoder4", (RESNET,)),
+    "light": Network(light.whole, "decoder", (DINO,)),
+}
+
+
+def build(network: str, classes: int, size: int | None = None) -> keras.Model:
+    """A network with pretrained weights in its backbone. Without `size`, it takes any size.
+
+    >>> build("fcn", 104).count_params()
+    89064
+    """
+    pixels = keras.Input((size, size, 3), name="pixels")
+    return keras.Model(pixels, NETWORKS[network].graph(pixels, classes))
+
+
+def copy_matching(source: keras.Model, target: keras.Model, skip: str = "") -> None:
+    """Copy the weights of each layer to the layer of the same name, where there is one."""
+    learnt = {layer.name: layer for layer in source.layers if layer.weights and layer.name != skip}
+    for layer in target.layers:
+        if layer.name in learnt:
+            layer.set_weights(learnt[layer.name].get_weights())
+
+
+def layer_table(model: keras.Model) -> pd.DataFrame:
+    """The paper's Tables 1-3, for a model built with a size. `macs` are for one image."""
+    rows = []
+    for layer in model.layers:
+        macs = 0
+        if isinstance(layer, layers.Conv2D | layers.Conv2DTranspose | layers.Dense):
+            slid_over = layer.input if isinstance(layer, layers.Conv2DTranspose) else layer.output
+            macs = math.prod(layer.kernel.shape) * math.prod(slid_over.shape[1:-1])
+        shape = " x ".join(map(str, layer.output.shape[1:]))
+        rows.append((layer.name, type(layer).__name__, shape, layer.count_params(), macs))
+    return pd.DataFrame(rows, columns=["layer", "type", "output", "parameters", "macs"])

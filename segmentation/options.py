@@ -1,0 +1,19 @@
+"""The options that the segmentation commands share."""
+
+from data_tools.support import cli
+
+DATA_HELP = "FoodSeg103's folder or zip, images/ and masks/ with classes.txt, foodseg103 or sample"
+
+
+def add_limit(parser: cli.Parser) -> None:
+    parser.add_argument("--limit", type=cli.positive, metavar="N", help="use N photos in all")
+
+
+def add_training_options(parser: cli.Parser) -> None:
+    parser.add_run_options(DATA_HELP)
+    add_limit(parser)
+    parser.add_argument("--size", type=cli.positive, help="in pixels, in place of each recipe's")
+    parser.add_argument("--epochs", type=cli.positive, help="in place of each recipe's")
+    parser.add_argument(
+        "--seed", type=cli.seed, default=0, help="seed of the training (default: 0)"
+    )

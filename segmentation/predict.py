@@ -1,0 +1,25 @@
+"""Write each photo's mask, an overlay, and each food's share of the food area."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from data_tools.support import cli
+
+
+def parser() -> cli.Parser:
+    parser = cli.Parser("segmentation.predict", __doc__)
+    parser.add_model_and_photos("a .keras file")
+    parser.add_argument("--out", type=Path, required=True, help="folder to write")
+    return parser
+
+
+def main(arguments: Namespace) -> int:
+    from segmentation.models.outputs import predict
+
+    unreadable = predict(**vars(arguments))
+    print(f"Wrote masks/, overlays/ and shares.csv in {arguments.out}")
+    return min(1, unreadable)
+
+
+if __name__ == "__main__":
+    cli.run(parser, main)

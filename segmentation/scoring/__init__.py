@@ -1,0 +1,1 @@
+"""Counts first, then the scores that follow from them."""

@@ -1,0 +1,33 @@
+"""Train one segmenter: our best for a laptop, or one of the paper's."""
+
+from argparse import Namespace
+
+from data_tools.support import cli
+from segmentation import options
+from segmentation.experiments.recipes import DEFAULT, RECIPES
+
+
+def parser() -> cli.Parser:
+    parser = cli.Parser("segmentation.train", __doc__)
+    options.add_training_options(parser)
+    parser.add_argument(
+        "--model",
+        choices=RECIPES,
+        default=DEFAULT,
+        metavar="NAME",
+        help=f"from {', '.join(RECIPES)} (default: {DEFAULT})",
+    )
+    parser.add_argument(
+        "--augment", action="store_true", help="flip and crop, which the paper does not"
+    )
+    return parser
+
+
+def main(arguments: Namespace) -> None:
+    from segmentation.experiments import report, running
+
+    report.print_run(running.train(**vars(arguments)))
+
+
+if __name__ == "__main__":
+    cli.run(parser, main)
