@@ -1,0 +1,33 @@
+PYTHON ?= python3
+DATA ?= sample
+RUN ?= runs/demo$(if $(filter-out sample,$(DATA)),-$(shell basename "$(DATA)" | tr -c '[:alnum:]\n' -))
+BIN := .venv/bin
+
+.PHONY: demo test app notebooks lock
+
+.venv/installed: requirements.lock setup.cfg
+	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Python 3.11 or newer is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	@echo "Installing into .venv, which takes a few minutes the first time"
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[dev]"
+	@touch $@
+
+demo: .venv/installed
+	$(BIN)/python -m fridgesnap_ml.sweep --data "$(DATA)" --out "$(RUN)" --limit-per-class 40 \
+		--backbones densenet121_tv resnet34_a1 --sizes 64 96 --epochs 8
+
+app: demo
+	$(BIN)/python -m fridgesnap_ml.app "$(RUN)/model.keras"
+
+test: .venv/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/pytest $(PYTEST)
+
+notebooks: .venv/installed
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter-execute --inplace notebooks/*.ipynb
+
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
+		setup.cfg --output-file requirements.lock

@@ -1,0 +1,1 @@
+"""Serve FridgeSnap: photograph food, confirm it, and get recipes."""

@@ -1,0 +1,58 @@
+"""Time a ResNet34-UNet training step, ours beside segmentation_models.pytorch's."""
+
+import statistics
+import subprocess
+import timeit
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from data_tools.support import cli
+from data_tools.support.console import print_table
+from data_tools.support.files import write_csv
+from fridgesnap_ml.hardware import describe_hardware, keep_freed_memory
+
+# Run by another environment's Python, since PyTorch is no dependency of ours.
+_PEER = """
+import statistics, timeit, torch, segmentation_models_pytorch as smp
+model = smp.Unet("resnet34", encoder_weights=None, classes=5)
+optimizer = torch.optim.Adam(model.parameters())
+pixels, labels = torch.rand(8, 3, 256, 256), torch.randint(5, (8, 256, 256))
+def step():
+    optimizer.zero_grad()
+    torch.nn.functional.cross_entropy(model(pixels), labels).backward()
+    optimizer.step()
+print(statistics.median(timeit.repeat(step, number=1, repeat=6)[2:]))
+"""
+
+
+def _our_step() -> float:
+    from segmentation.experiments.fitting import pixel_loss
+    from segmentation.models import paper, zoo
+
+    keep_freed_memory()
+    model, rng = zoo.build("resnet34-unet", 5), np.random.default_rng(0)
+    paper.freeze(model, "nothing")
+    model.compile("adam", pixel_loss)
+    batch = 255 * rng.random((8, 256, 256, 3), np.float32), rng.integers(5, size=(8, 256, 256))
+    return statistics.median(timeit.repeat(lambda: model.train_on_batch(*batch), number=1, repeat=6)[2:])
+
+
+def parser() -> cli.Parser:
+    parser = cli.Parser("segmentation.benchmarks.step", __doc__)
+    parser.add_argument("python", metavar="PYTHON", help="one that has segmentation-models-pytorch")
+    parser.add_argument("--out", type=Path, required=True, help="CSV file to write")
+    return parser
+
+
+def main(arguments: Namespace) -> None:
+    theirs = float(subprocess.check_output([arguments.python, "-c", _PEER]))
+    table = pd.DataFrame({"library": ["segmentation_models.pytorch", "ours"], "seconds": [theirs, _our_step()]})
+    print_table("One step on 8 random images of 256 px", table)
+    write_csv(arguments.out, table.assign(batch=8, size=256, hardware=describe_hardware()))
+
+
+if __name__ == "__main__":
+    cli.run(parser, main)
