@@ -26,7 +26,8 @@ test: .venv/installed
 	$(BIN)/pytest $(PYTEST)
 
 notebooks: .venv/installed
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter-execute --inplace notebooks/*.ipynb
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter-execute --inplace \
+		--NbClientApp.log_level=WARN notebooks/*.ipynb
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \

@@ -37,7 +37,7 @@ def main(arguments: Namespace) -> None:
         elif arguments.clear:
             entry.unlink()
     print(
-        f"{format_bytes(sum(sizes.values())):>10}  {'cleared from' if arguments.clear else 'in'} {root}"
+        f"{format_bytes(sum(sizes.values())):>10}  {'cleared' if arguments.clear else 'in'} {root}"
     )
 
 

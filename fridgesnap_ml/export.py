@@ -24,7 +24,7 @@ def parser() -> cli.Parser:
         help="unit takes pixels in 0-1, as the original app feeds them",
     )
     parser.add_argument(
-        "--data", help="labelled photos to check on (default: the run's validation photos)"
+        "--data", help="labelled photos to check on (default: the run's test photos)"
     )
     return parser
 

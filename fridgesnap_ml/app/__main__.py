@@ -25,7 +25,7 @@ def parser() -> cli.Parser:
     parser.add_argument(
         "--host",
         default="127.0.0.1",
-        help="0.0.0.0 lets phones in, and needs a password: FRIDGESNAP_PASSWORD, or typed at the start",
+        help="0.0.0.0 lets phones in, with a password that you type or set in FRIDGESNAP_PASSWORD",
     )
     parser.add_argument(
         "--collect", type=Path, metavar="DIR", help="keep confirmed photos, in class folders"
@@ -41,7 +41,7 @@ def _password(is_loopback: bool) -> str | None:
         password = getpass.getpass("Choose a password for this app: ")
     if (password or not is_loopback) and len(password or "") < _MIN_PASSWORD:
         raise InputError(
-            f"other devices need a password of {_MIN_PASSWORD} or more characters; set FRIDGESNAP_PASSWORD"
+            f"other devices need a password of {_MIN_PASSWORD}+ characters; set FRIDGESNAP_PASSWORD"
         )
     return password or None
 

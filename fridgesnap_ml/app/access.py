@@ -14,7 +14,9 @@ _COOKIE = "fridgesnap-session"
 _SESSION_SECONDS = 30 * 86400
 _GUESSES_A_MINUTE = 5
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",

@@ -39,7 +39,11 @@ def matching_scores(cookbook: dict[str, Recipe]) -> dict[str, float]:
         line = cookbook[row.recipe].ingredients[row.line]
         matched, true = set(filter(line.asks_for, PAPER_FOODS)), set(row.foods.split())
         hits, found, wanted = hits + len(matched & true), found + len(matched), wanted + len(true)
-    return {"matching_precision": hits / found, "matching_recall": hits / wanted, "matches_wanted": wanted}
+    return {
+        "matching_precision": hits / found,
+        "matching_recall": hits / wanted,
+        "matches_wanted": wanted,
+    }
 
 
 def _median_seconds(call: Callable[[], requests.Response]) -> float:
@@ -82,7 +86,9 @@ def main(arguments: Namespace) -> None:
             fridge.add(food)
         results["photo_mb"] = len(jpeg.getvalue()) / 1e6
         results["photo_to_labels_seconds"] = _median_seconds(upload)
-        results["recipes_seconds"] = _median_seconds(lambda: requests.get(f"{base}/recipes", timeout=60))
+        results["recipes_seconds"] = _median_seconds(
+            lambda: requests.get(f"{base}/recipes", timeout=60)
+        )
         list(thread_map(phone, range(_PHONES), _PHONES))
         results["items_lost"] = len(PAPER_FOODS) + _PHONES * _PHOTOS_EACH - len(fridge.items())
     table = pd.DataFrame(results.items(), columns=["measure", "value"])

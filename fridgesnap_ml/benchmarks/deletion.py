@@ -18,7 +18,9 @@ from fridgesnap_ml.runs.folder import Run
 _HIDDEN_SHARES = (0.1, 0.3, 0.5, 0.7)
 
 
-def deletion_score(classifier: Classifier, pixels: np.ndarray, heat: np.ndarray, index: int) -> float:
+def deletion_score(
+    classifier: Classifier, pixels: np.ndarray, heat: np.ndarray, index: int
+) -> float:
     """The class's mean probability as the hottest pixels are greyed out. Lower is better."""
     rank = np.argsort(np.argsort(-heat, axis=None, kind="stable")).reshape(heat.shape) / heat.size
     hidden = [np.where(rank[..., None] < share, 127, pixels) for share in _HIDDEN_SHARES]
@@ -37,17 +39,19 @@ def main(arguments: Namespace) -> None:
     rows = []
     for run in map(Run, arguments.runs):
         classifier, rng = load_classifier(run.model_path), np.random.default_rng(0)
-        names = run.table("split").query("split == 'test'").path.sample(frac=1, random_state=0)
+        paths = pd.Series(run.photos("test")).sample(frac=1, random_state=0)
         photos = []
-        for name in progress(names[: arguments.photos], "Hiding"):
-            photo = read_photo(Path(run.data.root, name))
+        for path in progress(paths[: arguments.photos], "Hiding"):
+            photo = read_photo(path)
             pixels = to_square(photo, classifier.card.size)
             # As smooth as a real map: scattered noise would destroy the picture, not hide a part.
             maps = {"random": cv2.resize(rng.random((7, 7)), pixels.shape[:2])}
             for method in ("gradcam", "gradcam++"):
                 maps[method], guess = classifier.explain(photo, method=method)
             index = classifier.card.class_index(guess.label)
-            photos.append({key: deletion_score(classifier, pixels, heat, index) for key, heat in maps.items()})
+            photos.append(
+                {key: deletion_score(classifier, pixels, heat, index) for key, heat in maps.items()}
+            )
         scores = pd.DataFrame(photos)
         gain = scores.random - scores.gradcam
         rows.append(

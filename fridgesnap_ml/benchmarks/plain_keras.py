@@ -7,9 +7,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from fridgesnap_ml.experiments.jobs import feature_spec
 from fridgesnap_ml.experiments.paper import Trial
 from fridgesnap_ml.features.extract import feature_model
-from fridgesnap_ml.experiments.jobs import feature_spec
 
 _TIMED_STEPS = 3
 
@@ -30,7 +30,9 @@ def build(trial: Trial, base: keras.Model, classes: int) -> keras.Model:
     ]
     model = keras.Sequential([base, *head])
     optimizer = {"class_name": trial.optimizer, "config": {"learning_rate": trial.learning_rate}}
-    model.compile(keras.optimizers.get(optimizer), "sparse_categorical_crossentropy", metrics=["accuracy"])
+    model.compile(
+        keras.optimizers.get(optimizer), "sparse_categorical_crossentropy", metrics=["accuracy"]
+    )
     return model
 
 
@@ -42,7 +44,9 @@ def seconds_per_step(model: keras.Model, data: tf.data.Dataset, training: bool) 
     """The median of a few steps, after the one that builds the graph."""
     ends: list[float] = []
     event = "on_train_batch_end" if training else "on_test_batch_end"
-    clock = keras.callbacks.LambdaCallback(**{event: lambda *_: ends.append(time.perf_counter())})
+    clock = keras.callbacks.LambdaCallback(
+        **{event: lambda batch, logs: ends.append(time.perf_counter())}
+    )
     steps = data.repeat().take(_TIMED_STEPS + 1)
     if training:
         model.fit(steps, verbose=0, shuffle=False, callbacks=[clock])
@@ -53,5 +57,7 @@ def seconds_per_step(model: keras.Model, data: tf.data.Dataset, training: bool) 
 
 def best_validation_accuracy(model: keras.Model, folder: Path, trial: Trial) -> float:
     train, val = (load(folder / split, trial) for split in ("train", "val"))
-    history = model.fit(train, validation_data=val, epochs=trial.max_epochs, verbose=0, shuffle=False)
+    history = model.fit(
+        train, validation_data=val, epochs=trial.max_epochs, verbose=0, shuffle=False
+    )
     return max(history.history["val_accuracy"])

@@ -15,7 +15,9 @@ from data_tools.support.machine import describe_processor, measure
 
 def parser() -> cli.Parser:
     parser = cli.Parser("fridgesnap_ml.benchmarks.scale", __doc__)
-    parser.add_argument("data", metavar="DIR", type=Path, help="class folders to make collages from")
+    parser.add_argument(
+        "data", metavar="DIR", type=Path, help="class folders to make collages from"
+    )
     parser.add_argument("--out", type=Path, required=True, help="CSV file to write")
     parser.add_argument("--backbone", default="densenet121_tv")
     return parser
@@ -28,7 +30,9 @@ def main(arguments: Namespace) -> None:
         with tempfile.TemporaryDirectory() as scratch, temporary_cache():
             photos = Path(scratch, "photos")
             derive_photos(arguments.data, photos, count)
-            cost = measure("fridgesnap_ml.train", ["--data", photos, "--out", Path(scratch, "run"), *recipe])
+            cost = measure(
+                "fridgesnap_ml.train", ["--data", photos, "--out", Path(scratch, "run"), *recipe]
+            )
         rows.append({"photos": count, **vars(cost)})
     print_table("paper-optimal for one epoch, from an empty cache", pd.DataFrame(rows))
     settings = {"data": f"collages of {arguments.data.name}", "backbone": arguments.backbone}

@@ -9,8 +9,8 @@ import tempfile
 import timeit
 from argparse import SUPPRESS, Namespace
 from collections.abc import Callable
-from functools import partial
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -65,13 +65,18 @@ def _baseline(photos: Path) -> dict[str, float]:
     total = accuracy = 0.0
     for trial in TRIALS:
         if (key := (trial.size, trial.optimizer)) not in training:
-            model, data = plain.build(trial, bases[trial.size], len(manifest.classes)), plain.load(photos / "train", trial)
+            model, data = (
+                plain.build(trial, bases[trial.size], len(manifest.classes)),
+                plain.load(photos / "train", trial),
+            )
             if trial == _COMPARED:
                 accuracy = plain.best_validation_accuracy(model, photos, trial)
             training[key] = plain.seconds_per_step(model, data, training=True)
             if trial.size not in scoring:
                 scoring[trial.size] = plain.seconds_per_step(model, data, training=False)
-        total += trial.max_epochs * (steps["train"] * training[key] + steps["val"] * scoring[trial.size])
+        total += trial.max_epochs * (
+            steps["train"] * training[key] + steps["val"] * scoring[trial.size]
+        )
     return {"seconds": total, "accuracy": accuracy}
 
 
@@ -86,7 +91,13 @@ def _parts(photos: Path) -> list[tuple[str, float, float]]:
     pixels, targets = next(data.as_numpy_iterator())
     extract = make_extractor(feature_spec(trial))
     features = Features(base.predict_on_batch(pixels).astype(np.float16), np.arange(32))
-    rows = [("extraction of 32 photos", _timed(lambda: base.predict_on_batch(pixels)), _timed(lambda: list(extract(np.split(pixels, 2)))))]
+    rows = [
+        (
+            "extraction of 32 photos",
+            _timed(lambda: base.predict_on_batch(pixels)),
+            _timed(lambda: list(extract(np.split(pixels, 2)))),
+        )
+    ]
     for name in paper.OPTIMIZERS:
         trial, classes = replace(trial, optimizer=name), len(data.class_names)
         theirs = plain.seconds_per_step(plain.build(trial, base, classes), data, training=True)
@@ -111,24 +122,43 @@ def parser() -> cli.Parser:
 
 def main(arguments: Namespace) -> None:
     if arguments.side:  # each side runs in a process of its own, so that its memory is its own
-        write_json(arguments.out, {"ours": _ours, "baseline": _baseline}[arguments.side](Path(arguments.data)))
+        write_json(
+            arguments.out,
+            {"ours": _ours, "baseline": _baseline}[arguments.side](Path(arguments.data)),
+        )
         return
     manifest = load_manifest(arguments.data, arguments.limit_per_class)
     with tempfile.TemporaryDirectory() as scratch, temporary_cache():
         photos, answer = Path(scratch, "photos"), Path(scratch, "answer.json")
         for number, photo in enumerate(manifest.photos):
             (photos / photo.split / photo.label).mkdir(parents=True, exist_ok=True)
-            read_photo(photo.path).save(photos / photo.split / photo.label / f"{number}.jpg", quality=95)
+            read_photo(photo.path).save(
+                photos / photo.split / photo.label / f"{number}.jpg", quality=95
+            )
         sides = {}
         for side in ("ours", "baseline"):
-            cost = measure("fridgesnap_ml.benchmarks.speed", ["--data", photos, "--out", answer, "--side", side])
+            cost = measure(
+                "fridgesnap_ml.benchmarks.speed",
+                ["--data", photos, "--out", answer, "--side", side],
+            )
             sides[side] = vars(cost) | read_json(answer)
-        names = {"seconds": "Table 3, seconds", "peak_gb": "peak memory, GB", "accuracy": "validation accuracy at 80 px"}
+        names = {
+            "seconds": "Table 3, seconds",
+            "peak_gb": "peak memory, GB",
+            "accuracy": "validation accuracy at 80 px",
+        }
         rows = [(name, sides["baseline"][key], sides["ours"][key]) for key, name in names.items()]
         rows += [(f"{name}, seconds", theirs, ours) for name, theirs, ours in _parts(photos)]
-    table = pd.DataFrame(rows, columns=["measure", "baseline", "ours"]).eval("ratio = baseline / ours")
+    table = pd.DataFrame(rows, columns=["measure", "baseline", "ours"]).eval(
+        "ratio = baseline / ours"
+    )
     print_table("The paper's method (scaled up from a few steps) against ours", table)
-    settings = {"data": manifest.title, "photos": len(manifest.photos), "weights": _START.backbone, "seed": 0}
+    settings = {
+        "data": manifest.title,
+        "photos": len(manifest.photos),
+        "weights": _START.backbone,
+        "seed": 0,
+    }
     write_csv(arguments.out, table.assign(**settings, hardware=describe_hardware()))
 
 

@@ -65,7 +65,7 @@ def fit_resumably(model: keras.Model, lesson: Lesson, folder: Path) -> History:
 
     history: History = state["history"]
     with progress(None, lesson.title, (lesson.epochs - len(history)) * lesson.steps, "step") as bar:
-        tick = keras.callbacks.LambdaCallback(on_train_batch_end=lambda *_: bar.update())
+        tick = keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: bar.update())
         while len(history) < lesson.epochs:
             if lesson.patience and len(history) - state["best"] >= lesson.patience:
                 break
@@ -79,9 +79,7 @@ def fit_resumably(model: keras.Model, lesson: Lesson, folder: Path) -> History:
             if (score := history[-1][lesson.monitor]) > state["score"]:
                 state |= {"best": len(history), "score": score}
             commit()
-            say(
-                f"{lesson.title}, epoch {len(history)}/{lesson.epochs}: {lesson.monitor} {score:.3f}"
-            )
+            say(f"{lesson.title} {len(history)}/{lesson.epochs}: {lesson.monitor} {score:.3f}")
     restore(state["best"])
     return history
 

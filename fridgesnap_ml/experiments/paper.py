@@ -114,3 +114,11 @@ class Grid:
             if getattr(BASELINE, name) not in values
         }
         return replace(BASELINE, max_epochs=self.epochs, scaling=self.scaling, **absent)
+
+
+# For the notebooks: from a check that they run, to the paper's whole experiment.
+SCALES = {
+    "smallest": Grid(("mobilenetv3_ra",), ("rmsprop", "adagrad"), (32,), (0.5,), ("relu",), 2),
+    "quick": Grid(("densenet121_tv", "resnet34_a1"), sizes=(64, 96), epochs=8),
+    "paper": Grid(),
+}

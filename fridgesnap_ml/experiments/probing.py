@@ -65,7 +65,8 @@ def run_probe(run: Run, manifest: Manifest, recipe: Probe, tuning_epochs: int, s
     run.write_table("doubted_labels", doubted)
     say("Saving the model")
     classifier = save_classifier(run, model, recipe.backbones, record, recipe.quantize)
-    title = f"{settings['backbone']} at {recipe.size} px, {'fine-tuned' if tuning_epochs else 'frozen, under a linear layer fitted on train and validation'}"
+    how = "fine-tuned" if tuning_epochs else "under a linear layer fitted on train and validation"
+    title = f"{settings['backbone']} at {recipe.size} px, {how}"
     evidence.write_evidence(run, manifest, key, title, classifier, features, doubted)
     shutil.rmtree(run.folder / "checkpoints", ignore_errors=True)
     return key

@@ -75,7 +75,8 @@ def _customise(
     if isinstance(recipe, Trial):
         if fine_tune or len(backbones or ()) > 1:
             raise InputError(
-                f"{name} has one frozen backbone, as in the paper; fine-tuning and joined backbones are for best and mobile"
+                f"{name} has one frozen backbone, as in the paper; fine-tuning and joined "
+                "backbones are for best and mobile"
             )
         backbone = backbones[0] if backbones else recipe.backbone
         return replace(

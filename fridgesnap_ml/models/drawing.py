@@ -97,7 +97,7 @@ class Explainer(Protocol):
 def write_explanations(
     model: Explainer,
     paths: Iterable[str | Path],
-    out: Path,
+    out: str | Path,
     label: str | None = None,
     method: str = "gradcam",
 ) -> int:
@@ -109,4 +109,4 @@ def write_explanations(
         save_picture(with_legend(heat_overlay(photo, heat), [(caption, None)]), files[0])
         print(f"{printable(files[0])}: {caption}")
 
-    return for_each_photo(paths, out, [f"{{}}-{method}.png"], write)
+    return for_each_photo(paths, Path(out), [f"{{}}-{method}.png"], write)

@@ -20,7 +20,7 @@ from fridgesnap_ml.runs.folder import Run
 
 # The mean share of probability that may move before an export counts as broken.
 _TOLERANCE = {"none": 0.002, "float16": 0.02, "int8": 0.12}
-CHECK_PHOTOS = 300
+CHECK_PHOTOS = 500
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def export(
 ) -> Export:
     """Write `model.tflite`, `labels.txt` and `model-card.md` into `out`.
 
-    It is checked on `data`, or else on the validation photos of the model's run.
+    It is checked on `data`, or else on the test photos of the model's run.
 
     >>> export("runs/phone/model.keras", "phone", quantize="int8").scores["agreement"]
     """
@@ -83,12 +83,10 @@ def _check_photos(model: Path, card: Card, data: str | Path | None) -> tuple[str
         return held_out_photos(data, card.classes)
     if (model.parent / "split.csv").exists():
         run = Run(model.parent)
-        rows = run.table("split").query("split == 'val'").sample(frac=1, random_state=0)
+        rows = run.table("split").query("split == 'test'").sample(frac=1, random_state=0)
         photos = [Photo(Path(run.data.root, r.path), r.path, r.label) for r in rows.itertuples()]
         if all(photo.path.exists() for photo in photos):
-            return f"{run.data.title}, validation photos (used in training the model)", photos[
-                :CHECK_PHOTOS
-            ]
+            return f"{run.data.title}, test photos", photos[:CHECK_PHOTOS]
     listing = list_source("sample")
     return listing.title, [replace(photo, label="") for photo in listing.photos[::4]]
 
@@ -126,14 +124,15 @@ def _describe(card: Card, result: Export) -> str:
     weights = "\n".join(f"- `{name}`: {terms}" for name, terms in card.weights.items())
     return f"""# Food classifier
 
-Trained by fridgesnap-ml on `{printable(card.data)}`. It knows {len(card.classes)} classes, and gives
-one of them for any picture, food or not.
+Trained by fridgesnap-ml on `{printable(card.data)}`.
+It knows {len(card.classes)} classes, and gives one of them for any picture, food or not.
 
 ## Format
-- Input: float32, `[1, {card.size}, {card.size}, 3]`, RGB from 0 to {card.input_max:g}. Resize the whole
-  upright photo, bilinear with antialiasing; do not crop or normalise it.
+- Input: float32, `[1, {card.size}, {card.size}, 3]`, RGB from 0 to {card.input_max:g}.
+- Resize the whole upright photo, bilinear with antialiasing; do not crop or normalise it.
 - Output: float32 probabilities, in the order of `labels.txt`.
-- Quantisation: {card.quantize}. Built-in operators only. {format_bytes(result.path.stat().st_size)}.
+- Quantisation: {card.quantize}. Built-in operators only.
+- Size: {format_bytes(result.path.stat().st_size)}.
 
 ## Scores of the original model
 {bullets(card.scores)}

@@ -15,6 +15,10 @@ from ai_edge_litert.interpreter import Interpreter
 if TYPE_CHECKING:
     import keras
 
+# Converting in memory is twice as fast as going through a SavedModel, but needs some 25 times the
+# weights' size.
+_LARGE_MODEL = 30_000_000
+
 
 @contextmanager
 def _native_logs_hidden() -> Iterator[None]:
@@ -37,13 +41,15 @@ def convert(model: "keras.Model", quantize: str = "none", input_scale: float = 1
     logging.getLogger("absl").setLevel(logging.ERROR)
     forward = tf.function(lambda x: model(x * input_scale, training=False), autograph=False)
     traced = forward.get_concrete_function(tf.TensorSpec((1, *model.input_shape[1:])))
-    holder = tf.Module()
-    holder.tracked = [variable.value for variable in model.variables]
-    # Through a SavedModel, since freezing the graph in memory copies the weights many times over.
     with tempfile.TemporaryDirectory() as folder, _native_logs_hidden():
-        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        tf.saved_model.save(holder, folder, traced, options)
-        converter = tf.lite.TFLiteConverter.from_saved_model(folder)
+        if model.count_params() < _LARGE_MODEL:
+            converter = tf.lite.TFLiteConverter.from_concrete_functions([traced])
+        else:
+            holder = tf.Module()
+            holder.tracked = [variable.value for variable in model.variables]
+            options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+            tf.saved_model.save(holder, folder, traced, options)
+            converter = tf.lite.TFLiteConverter.from_saved_model(folder)
         if quantize != "none":
             converter.optimizations = [tf.lite.Optimize.DEFAULT]
         if quantize == "float16":

@@ -85,6 +85,11 @@ class Run:
             )
         return table
 
+    def photos(self, split: str) -> list[Path]:
+        """Where a split's photos were when the run began."""
+        table = self.table("split")
+        return [Path(self.data.root, name) for name in table.path[table.split == split]]
+
     def write_table(self, name: str, table: pd.DataFrame) -> None:
         write_csv(self.folder / f"{name}.csv", table)
 

@@ -43,7 +43,8 @@ def write_run_page(run: Run, title: str, lead: str, sections: Sequence[Section])
         Section("Settings and versions", table=pd.DataFrame(settings, columns=["name", "value"])),
     ]
     sizes = run.table("split").split.value_counts()
-    counts = f"{sizes.get('train', 0)} training, {sizes.get('val', 0)} validation and {sizes.get('test', 0)} test images."
+    counts = f"{sizes.get('train', 0)} training, {sizes.get('val', 0)} validation and "
+    counts += f"{sizes.get('test', 0)} test images."
     alert = _GENERATED if run.data.generated else ""
     write_page(
         run.report_path,

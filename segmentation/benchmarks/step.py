@@ -37,7 +37,9 @@ def _our_step() -> float:
     paper.freeze(model, "nothing")
     model.compile("adam", pixel_loss)
     batch = 255 * rng.random((8, 256, 256, 3), np.float32), rng.integers(5, size=(8, 256, 256))
-    return statistics.median(timeit.repeat(lambda: model.train_on_batch(*batch), number=1, repeat=6)[2:])
+    return statistics.median(
+        timeit.repeat(lambda: model.train_on_batch(*batch), number=1, repeat=6)[2:]
+    )
 
 
 def parser() -> cli.Parser:
@@ -49,7 +51,9 @@ def parser() -> cli.Parser:
 
 def main(arguments: Namespace) -> None:
     theirs = float(subprocess.check_output([arguments.python, "-c", _PEER]))
-    table = pd.DataFrame({"library": ["segmentation_models.pytorch", "ours"], "seconds": [theirs, _our_step()]})
+    table = pd.DataFrame(
+        {"library": ["segmentation_models.pytorch", "ours"], "seconds": [theirs, _our_step()]}
+    )
     print_table("One step on 8 random images of 256 px", table)
     write_csv(arguments.out, table.assign(batch=8, size=256, hardware=describe_hardware()))
 

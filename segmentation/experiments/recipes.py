@@ -57,6 +57,13 @@ BEST = Recipe(DEFAULT, "light", size=336, epochs=0, learning_rate=5e-3)
 
 RECIPES = {r.name: r for r in (BEST, *TABLE_4, *TABLE_5, RESNET_UNET, RESNET_UNET_FINE_TUNED)}
 
+# For the notebooks: from a check that they run, to the paper's whole experiment.
+SCALES = {
+    "smallest": {"size": 32, "epochs": 1, "limit": 10},
+    "quick": {"size": 48, "epochs": 4, "limit": 60},
+    "paper": {},
+}
+
 
 def with_ancestors(recipe: Recipe) -> list[Recipe]:
     return (

@@ -118,7 +118,7 @@ def write_report(run: Run, winner: str) -> None:
         sections.append(
             Section(f"Masks and Grad-CAM: {name} (Figures 9 and 10)", galleries=record["pictures"])
         )
-    lead = f"Each model keeps its best epoch on validation, and test is scored once. model.keras is {winner}."
+    lead = f"Epochs are chosen on validation, and test is scored once. model.keras is {winner}."
     write_run_page(run, "Segmentation", lead, sections)
 
 

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from datetime import timedelta
 from pathlib import Path
 
 from data_tools.masks.dataset import MaskSet, load_masks
@@ -101,9 +100,8 @@ def _run(
             from segmentation.experiments.estimate import estimate_seconds
 
             seconds = estimate_seconds(left, photos, len(dataset.classes))
-            say(
-                f"{len(left)} models to train, in roughly {timedelta(minutes=1 + seconds // 60)} (h:mm:ss)"
-            )
+            hours, minutes = divmod(1 + int(seconds // 60), 60)
+            say(f"{len(left)} models to train, in roughly {hours} h {minutes} min")
         for recipe in left:
             _train_one(run, recipe, dataset)
         winner = plan[-1].name

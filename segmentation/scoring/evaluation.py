@@ -42,7 +42,7 @@ def evaluate(
         return _score_masks(dataset, _masks_from(folder, dataset))
     if segmenter.card.classes != dataset.classes:
         raise InputError(
-            f"the model's classes are not those of {data}; it has {', '.join(segmenter.card.classes)}"
+            f"{data} has other classes than the model's: {', '.join(segmenter.card.classes)}"
         )
     return score_model(segmenter, dataset)
 
@@ -102,7 +102,8 @@ def _masks_from(folder: Path, dataset: MaskSet) -> Iterable[tuple[np.ndarray, np
     for stem, photos in stems.items():
         if (found := len(files.get(stem, []))) != 1 or photos != 1:
             raise InputError(
-                f"{folder} has {found} masks named {stem}.png, for {photos} test photos; each needs exactly one"
+                f"{folder} has {found} masks named {stem}.png, for {photos} test photos; "
+                "each needs exactly one"
             )
     for pair in test:
         (path,) = files[pair.photo.path.stem]

@@ -1,0 +1,14 @@
+"""The segmentation paper's own figures, on FoodSeg103. It does not say how its mIoU is averaged."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from fridgesnap_ml.runs.folder import Run
+
+
+def beside_paper(run: Run, table: str) -> pd.DataFrame:
+    """An ablation's `"table4"` or `"table5"`, with the paper's figures in `paper_` columns."""
+    theirs = pd.read_csv(Path(__file__).with_name("published.csv"), index_col="model")
+    joined = run.table(table).join(theirs.add_prefix("paper_"), on="model")
+    return joined.dropna(axis=1, how="all").round(3)

@@ -1,0 +1,78 @@
+import json
+from dataclasses import replace
+
+import keras
+import numpy as np
+import pytest
+
+from fridgesnap_ml.backbones import graphs, registry
+from fridgesnap_ml.experiments import paper
+from fridgesnap_ml.features.extract import feature_model
+from fridgesnap_ml.features.store import FeatureSpec
+from fridgesnap_ml.heads.fit import initial_weights
+from fridgesnap_ml.models.assemble import paper_model
+from fridgesnap_ml.models.card import Card, save_model
+from fridgesnap_ml.models.classifier import load_classifier
+
+PIXELS = np.random.RandomState(0).randint(0, 256, (1, 224, 224, 3)).astype("float32")
+
+
+@pytest.mark.parametrize("name", paper.BACKBONES)
+def test_preprocessing_is_that_of_keras_applications(name):
+    module = getattr(keras.applications, name.removesuffix("121"))
+    ours = graphs.preprocess(PIXELS, registry.BACKBONES[name].preprocessing)
+    np.testing.assert_allclose(ours, module.preprocess_input(PIXELS.copy()), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", paper.BACKBONES)
+def test_the_papers_backbones_train_save_and_reload_with_random_weights(
+    name, monkeypatch, tmp_path
+):
+    backbone = replace(registry.BACKBONES[name], weights="random")
+    monkeypatch.setitem(registry.BACKBONES, name, backbone)
+    trial, pixels = (
+        paper.Trial(name, size=75, hidden_units=8, activation="tanh"),
+        PIXELS[:, :75, :75],
+    )
+    cells = {"inception_v3": 1, "xception": 9}.get(name, 4)
+    model = paper_model(trial, initial_weights(trial, cells * backbone.channels, 3))
+    assert 2 * cells * backbone.channels < FeatureSpec(backbone, 75).bytes_per_photo
+    assert {weight.path.split("/")[0] for weight in model.trainable_weights} == {"hidden", "logits"}
+
+    model.compile("adam", "sparse_categorical_crossentropy", run_eagerly=True)
+    model.train_on_batch(pixels, np.array([2]))
+    assert model.get_layer("logits").bias.numpy().argmax() == 2
+    save_model(
+        tmp_path / "m.keras",
+        model,
+        Card("classifier", list("abc"), 75, [graphs.map_layer_name(backbone)], ""),
+    )
+    loaded = load_classifier(tmp_path / "m.keras")
+    np.testing.assert_allclose(loaded.engine(pixels), model(pixels), atol=1e-6)
+    assert np.isfinite(loaded._gradcam(pixels[0], lambda logits: logits[:, 0])).all()
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["densenet121_tv", "resnet34_a1", "resnet50_a1", "dinov2_small", "vgg16_tv"],
+)
+def test_ported_weights_give_the_reference_outputs(name, shared, pretrained):
+    backbone = pretrained(name)
+    reference = json.loads((shared / "backbone_outputs.json").read_text())[
+        backbone.weights.split("@")[0]
+    ]
+    pooled = feature_model(FeatureSpec(backbone, 224, pooled=True))(PIXELS)
+    np.testing.assert_allclose(pooled[0, :32], reference, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["mobilenetv3_ra", "efficientnet_b0_ra", pytest.param("siglip_base", marks=pytest.mark.slow)],
+)
+def test_our_recipes_backbones_match_timm_and_transformers(name, pretrained):
+    pooled = feature_model(FeatureSpec(pretrained(name), 224, pooled=True))(PIXELS)
+    np.testing.assert_allclose(pooled[0, :8], FROM_PYTORCH[name], atol=1e-3)
+
+
+def test_unit_scaling_only_divides():
+    np.testing.assert_allclose(graphs.preprocess(PIXELS, "unit"), PIXELS / 255, atol=1e-6)

@@ -1,0 +1,111 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from data_tools.datasets.manifest import load_manifest
+from data_tools.images.decode import read_square
+from fridgesnap_ml import metrics
+from fridgesnap_ml.experiments import paper
+from fridgesnap_ml.experiments.jobs import feature_spec
+from fridgesnap_ml.features.extract import cached_features
+from fridgesnap_ml.features.store import Features
+from fridgesnap_ml.heads import dense, fit, linear
+from fridgesnap_ml.heads.fused import FusedHead
+from fridgesnap_ml.models.assemble import paper_model
+
+SMALL = paper.Trial(hidden_units=16, dropout=0.0)
+RNG = np.random.default_rng(0)
+FEATURES = Features(RNG.normal(size=(20, 3, 3, 101)).astype("float16"), np.arange(20))
+TARGETS = np.arange(20) % 3
+
+
+def trained_weights(kind, trial):
+    head = kind(trial, fit.initial_weights(trial, 909, 3), FEATURES)
+    scores = [
+        head.train_step(index, TARGETS[index]) for index in np.split(np.arange(20), [8, 16]) * 2
+    ]
+    return head.get_weights(), scores
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "activation"), list(zip(paper.OPTIMIZERS, paper.ACTIVATIONS * 2, strict=False))
+)
+def test_the_fused_head_takes_the_same_steps_as_keras(optimizer, activation):
+    trial = replace(SMALL, optimizer=optimizer, activation=activation)
+    (ours, our_scores), (theirs, their_scores) = (
+        trained_weights(kind, trial) for kind in (FusedHead, dense.KerasHead)
+    )
+    np.testing.assert_allclose(our_scores, their_scores, atol=1e-4)
+    for start, a, b in zip(fit.initial_weights(trial, 909, 3), ours, theirs, strict=True):
+        assert np.linalg.norm(a - b) < 2e-3 * np.linalg.norm(b - start)
+
+
+def test_features_held_on_the_device_train_alike(monkeypatch):
+    streamed = trained_weights(dense.KerasHead, SMALL)[1]
+    monkeypatch.setattr(dense, "gpu_count", lambda: 1)
+    np.testing.assert_allclose(trained_weights(dense.KerasHead, SMALL)[1], streamed, atol=1e-6)
+
+
+def test_dropout_silences_its_share_and_scales_the_rest():
+    def bias_after_a_step(dropout):
+        trial = replace(
+            SMALL, optimizer="sgd", activation="tanh", hidden_units=2000, dropout=dropout
+        )
+        weights = fit.initial_weights(trial, 909, 3)
+        weights[0][:] = 0  # so that the logits do not depend on the mask
+        head = FusedHead(trial, weights, FEATURES)
+        head.train_step(np.array([0]), np.array([0]))
+        return head.get_weights()[1]
+
+    ratio = bias_after_a_step(0.2) / bias_after_a_step(0.0)
+    assert (ratio == 0).mean() == pytest.approx(0.2, abs=0.03)
+    np.testing.assert_allclose(ratio[ratio != 0], 1.25, rtol=1e-4)
+
+
+def test_a_head_from_the_cache_matches_one_trained_through_the_whole_model(tiny, photos):
+    manifest, trial = (
+        load_manifest(photos),
+        replace(SMALL, backbone="tiny", size=32, optimizer="adagrad"),
+    )
+    features = cached_features(feature_spec(trial), manifest.photos)
+    head = fit.make_head(trial, features, 3)
+    model = paper_model(trial, fit.initial_weights(trial, 256, 3))
+    model.compile({"class_name": "adagrad", "config": {}}, "sparse_categorical_crossentropy")
+    pixels = np.array([read_square(photo.path, 32) for photo in manifest.photos], "float32")
+    before = model(pixels).numpy()
+    for index in np.split(RNG.permutation(45), 3) * 4:
+        head.train_step(index, manifest.targets[index])
+        model.train_on_batch(pixels[index], manifest.targets[index])
+    np.testing.assert_allclose(
+        metrics.softmax(head.logits(np.arange(45)), 1), model(pixels), atol=1e-3
+    )
+    assert np.abs(before - model(pixels)).max() > 0.05
+
+
+def test_early_stopping_restores_the_best_epoch(photos):
+    manifest = load_manifest(photos)
+    noise = Features(RNG.normal(size=(45, 50)).astype("float16"), np.arange(45))
+    fitted = fit.fit_head(replace(SMALL, learning_rate=0.02, patience=3), noise, manifest)
+    val = manifest.indices("val")
+    assert fitted.best_epoch < len(fitted.history) < SMALL.max_epochs
+    scores = metrics.split_scores("val", fitted.logits[val], manifest.targets[val])
+    assert scores["val_accuracy"] == max(epoch["val_accuracy"] for epoch in fitted.history)
+    assert scores["val_loss"] == pytest.approx(
+        fitted.history[fitted.best_epoch - 1]["val_loss"], rel=1e-4
+    )
+
+
+def test_the_temperature_undoes_overconfidence():
+    logits = RNG.normal(0, 2, (4000, 4))
+    targets = (logits + RNG.gumbel(size=logits.shape)).argmax(axis=1)
+    assert linear.fit_temperature(3 * logits, targets) == pytest.approx(3, rel=0.06)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_out_of_fold_predictions_expose_a_wrong_label(classes):
+    truth = np.arange(60) % classes
+    features, labels = np.eye(classes)[truth] + RNG.normal(0, 0.1, (60, classes)), truth.copy()
+    labels[0] = 1
+    logits = linear.out_of_fold_logits(features, labels, np.arange(60), classes, 1.0)
+    assert (logits.argmax(axis=1) == truth).all()

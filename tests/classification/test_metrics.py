@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+from sklearn import metrics as reference
+
+from fridgesnap_ml import metrics
+
+
+@given(st.integers(0, 999), st.integers(4, 9), st.integers(1, 200))
+def test_scores_agree_with_scikit_learn_and_scipy(seed, classes, count):
+    rng, labels = np.random.default_rng(seed), range(classes)
+    logits, targets = rng.normal(size=(count, classes)), rng.integers(classes, size=count)
+    predicted, scores = logits.argmax(axis=1), metrics.summary(logits, targets)
+    assert scores["loss"] == pytest.approx(
+        reference.log_loss(targets, metrics.softmax(logits, 1), labels=labels)
+    )
+    assert scores["top3_accuracy"] == pytest.approx(
+        reference.top_k_accuracy_score(targets, logits, k=3, labels=labels)
+    )
+    interval = binomtest(int((predicted == targets).sum()), count).proportion_ci(method="wilson")
+    assert (scores["accuracy_low"], scores["accuracy_high"]) == pytest.approx(
+        tuple(interval), abs=1e-6
+    )
+    table = metrics.per_class(metrics.confusion(targets, predicted, classes), list(labels))
+    expected = reference.precision_recall_fscore_support(
+        targets, predicted, labels=labels, zero_division=np.nan
+    )
+    np.testing.assert_allclose(table[["precision", "recall", "f1", "photos"]].T, expected)
+
+
+def test_calibration_error_by_hand():
+    # Three at 0.9 of which two are right, and one at 0.55 that is right.
+    logits = np.log([[0.9, 0.1]] * 3 + [[0.45, 0.55]])
+    expected = 0.75 * (0.9 - 2 / 3) + 0.25 * 0.45
+    assert metrics.calibration_error(logits, np.array([0, 0, 1, 1])) == pytest.approx(expected)

@@ -1,0 +1,171 @@
+import subprocess
+import sys
+
+import keras
+import numpy as np
+import pytest
+from PIL import Image
+
+from data_tools.datasets.sample import draw_plate
+from data_tools.images.decode import read_square
+from data_tools.support.errors import InputError
+from fridgesnap_ml.api import export, load_classifier, train
+from fridgesnap_ml.experiments import epochs
+from fridgesnap_ml.models import card, exporting
+from fridgesnap_ml.models.gradcam import GradCam
+
+
+def test_gradcam_by_hand_under_a_saturated_softmax():
+    pixels = keras.Input((2, 2, 2))
+    features = keras.layers.Identity(name="map")(pixels)
+    top = keras.layers.Dense(2, name="logits")
+    model = keras.Model(
+        pixels, keras.layers.Softmax()(top(keras.layers.GlobalAveragePooling2D()(features)))
+    )
+    top.set_weights([np.array([[2.0, 0], [-1, 0]]), np.array([500.0, 0])])
+    image = np.array([[[4, 0], [1, 0]], [[3, 2], [0, 5]]], "float32")
+    # The gradient is (2, -1) / 4 everywhere, so the map is ReLU(2a - b) = 8, 2, 4, 0.
+    np.testing.assert_allclose(
+        GradCam(model, ["map"])(image, lambda x: x[:, 0]), [[1, 0.25], [0.5, 0]]
+    )
+    # Grad-CAM++ keeps positive gradients only, which leaves the first channel.
+    np.testing.assert_allclose(
+        GradCam(model, ["map"])(image, lambda x: x[:, 0], "gradcam++"), image[..., 0] / 4
+    )
+
+
+def test_gradcam_of_joined_backbones_finds_the_food(pretrained, draw_classes, tmp_path):
+    names = [pretrained(name).name for name in ("dinov2_small", "mobilenetv3_ra")]
+    data = draw_classes(tmp_path / "data", {"tomato": 14, "cucumber": 14, "banana": 14})
+    classifier = load_classifier(train(data, tmp_path / "run", backbones=names, size=112).folder)
+    rng, ratios = np.random.default_rng(5), []
+    for food in classifier.card.classes * 2:
+        picture, mask = draw_plate([food], rng)
+        heat = classifier.explain(picture.resize((112, 112)), food)[0]
+        on_food = np.asarray(Image.fromarray(mask).resize((112, 112), Image.Resampling.NEAREST)) > 0
+        ratios.append(heat[on_food].mean() / heat[~on_food].mean())
+    assert np.median(ratios) > 2
+
+
+def test_explain_keeps_the_aspect_ratio_and_never_overwrites(trained, tmp_path, command):
+    for name in ("a.png", "a.jpg"):
+        Image.new("RGB", (900, 300), "red").save(tmp_path / name)
+    paths = [tmp_path / "a.png", tmp_path / "a.jpg"]
+    status, out, _ = command(
+        "fridgesnap_ml.explain",
+        trained.model_path,
+        *paths,
+        "--out",
+        tmp_path / "o",
+        "--label",
+        "NA",
+    )
+    assert (status, out.count(": NA ")) == (0, 2)
+    assert [Image.open(path).size for path in (tmp_path / "o").iterdir()] == [(900, 300)] * 2
+    assert (
+        "no class 'x'"
+        in command(
+            "fridgesnap_ml.explain",
+            trained.model_path,
+            *paths,
+            "--out",
+            tmp_path / "o",
+            "--label",
+            "x",
+        )[2]
+    )
+
+
+def test_the_saved_probe_reproduces_its_recorded_predictions(trained, photos):
+    classifier = load_classifier(trained.model_path)
+    for row in trained.table("predictions").itertuples():
+        best = classifier.predict(photos / row.path)[0]
+        assert (best.label, best.probability) == (
+            row.predicted,
+            pytest.approx(row.probability, abs=0.02),
+        )
+
+
+@pytest.mark.parametrize(
+    ("quantize", "input_range"), [("none", "unit"), ("float16", "255"), ("int8", "255")]
+)
+def test_an_export_takes_the_stated_range_in_plain_litert(
+    trained, photos, tmp_path, quantize, input_range
+):
+    from ai_edge_litert.interpreter import Interpreter
+
+    result = export(trained.model_path, tmp_path, quantize=quantize, input_range=input_range)
+    pixels = read_square(photos / "NA/0.png", 48)[None].astype("float32")
+    runner = Interpreter(str(result.path))
+    runner.allocate_tensors()
+    runner.set_tensor(
+        runner.get_input_details()[0]["index"], pixels / 255 if input_range == "unit" else pixels
+    )
+    runner.invoke()
+    expected = keras.saving.load_model(trained.model_path)(pixels)
+    np.testing.assert_allclose(
+        runner.get_tensor(runner.get_output_details()[0]["index"]), expected, atol=0.02
+    )
+    assert (tmp_path / "labels.txt").read_text().splitlines() == trained.data.classes
+
+
+def test_mixed_precision_is_exported_in_float32_and_runs_without_tensorflow(
+    trained, photos, tmp_path
+):
+    original = load_classifier(trained.model_path)
+    card.set_precision(original.engine, "mixed_float16")
+    card.save_model(tmp_path / "mixed.keras", original.engine, original.card)
+    assert (
+        keras.saving.load_model(tmp_path / "mixed.keras").get_layer("logits").compute_dtype
+        == "float16"
+    )
+    result = export(tmp_path / "mixed.keras", tmp_path, data=photos)
+    assert result.scores["probability_moved"] < 1e-4
+    script = (
+        "import sys, runpy; sys.modules['tensorflow'] = None;"
+        "runpy.run_module('fridgesnap_ml.predict', run_name='__main__')"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script, result.path, photos / "NA/0.png"],
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert (
+        load_classifier(trained.model_path).predict(photos / "NA/0.png")[0].label
+        in done.stdout.split(",")[0]
+    )
+
+
+def test_a_broken_export_leaves_nothing(trained, tmp_path, monkeypatch):
+    convert = exporting.convert
+    monkeypatch.setattr(
+        exporting, "convert", lambda model, quantize, scale: convert(model, quantize, 0.0)
+    )
+    with pytest.raises(InputError, match="broken"):
+        export(trained.model_path, tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_fine_tuning_moves_only_the_last_block_and_resumes(
+    tiny, trained, photos, tmp_path, monkeypatch
+):
+    lines, seen = [], []
+
+    def interrupt_after_one_epoch(line):
+        lines.append(line)
+        if len(lines) == 1:
+            seen.extend(np.load(path) for path in sorted(tmp_path.glob("checkpoints/*.npz")))
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(epochs, "say", interrupt_after_one_epoch)
+    options = {"backbones": ["tiny"], "size": 48, "fine_tune": True, "epochs": 2}
+    with pytest.raises(KeyboardInterrupt):
+        train(photos, tmp_path, **options)
+    run = train(photos, tmp_path, **options)
+    assert [line.split(":")[0][-3:] for line in lines] == ["1/2", "2/2"]
+    assert run.table("trials").epochs[0] == 2
+    # The variables are a convolution's two and a BatchNorm's four, twice over.
+    start = load_classifier(trained.model_path).engine.get_weights()
+    moved = [not np.array_equal(start[at], seen[-1][f"arr_{at}"]) for at in range(12)]
+    assert moved == [False] * 6 + [True] * 2 + [False] * 4

@@ -1,0 +1,127 @@
+import importlib
+import os
+from pathlib import Path
+
+import hypothesis
+import numpy as np
+import pytest
+
+import fridgesnap_ml  # noqa: F401  (quietens TensorFlow)
+from data_tools.datasets.sample import draw_plate
+from data_tools.support import cli
+
+SHARED = Path(__file__).parents[2] / "shared" / "data"
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run large downloads and long runs")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("slow: run with --slow")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["FRIDGESNAP_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("FRIDGESNAP_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the real data in ../shared/data is absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def draw_classes():
+    """Write class folders of drawings, given each folder's number of them."""
+
+    def draw(root, counts, seed=0):
+        rng, foods = np.random.default_rng(seed), {}
+        for folder, count in counts.items():
+            (root / folder).mkdir(parents=True)
+            food = foods.setdefault(
+                Path(folder).name, ("tomato", "cucumber", "banana")[len(foods) % 3]
+            )
+            for number in range(count):
+                draw_plate([food], rng)[0].save(root / folder / f"{number}.png")
+        return root
+
+    return draw
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory, draw_classes):
+    """Three classes, whose names a page, a spreadsheet and pandas could each misread."""
+    counts = {"<b>$x^$": 15, "=1+1": 15, "NA": 15}
+    return draw_classes(tmp_path_factory.mktemp("photos"), counts)
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """A two-layer backbone named `tiny`, with fixed random weights, that needs no download."""
+    import keras
+
+    from fridgesnap_ml.backbones import graphs, registry
+
+    def graph(x):
+        for seed, (filters, stride) in enumerate([(8, 4), (16, 2)]):
+            start = keras.initializers.HeNormal(seed)
+            x = keras.layers.Conv2D(filters, stride, stride, kernel_initializer=start)(x)
+            x = keras.layers.ReLU()(keras.layers.BatchNormalization()(x))
+        return x
+
+    backbone = registry.Backbone("tiny", "tiny", "random", "imagenet", 16, "none", stride=8)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(registry.BACKBONES, "tiny", backbone)
+        patch.setitem(graphs._CONVNETS, "tiny", graph)
+        yield backbone
+
+
+@pytest.fixture(scope="session")
+def pretrained():
+    """Download a backbone's weights, or skip the test where that cannot be done."""
+    from fridgesnap_ml.backbones import registry, weights
+
+    def fetch(name):
+        try:
+            weights.download(registry.BACKBONES[name])
+        except registry.WeightsUnavailableError as error:
+            pytest.skip(str(error))
+        return registry.BACKBONES[name]
+
+    return fetch
+
+
+@pytest.fixture(scope="session")
+def trained(tiny, photos, tmp_path_factory):
+    from fridgesnap_ml.api import train
+
+    return train(photos, tmp_path_factory.mktemp("trained"), backbones=["tiny"], size=48)
+
+
+@pytest.fixture
+def command(capsys):
+    """Run a command in this process, and return its exit status, output and errors."""
+
+    def run(name, *arguments):
+        module = importlib.import_module(name)
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            cli.run(module.parser, module.main, list(map(str, arguments)))
+        return stop.value.code, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,119 @@
+import json
+import shutil
+
+import numpy as np
+import pyarrow
+import pytest
+from PIL import Image
+from pyarrow import parquet
+
+from data_tools.datasets.sample import FOODS, draw_plate
+from data_tools.masks.class_list import read_class_list
+from data_tools.masks.dataset import load_masks
+from data_tools.support.errors import InputError
+
+CLASSES = ["background", *FOODS]
+
+
+@pytest.fixture
+def plates(tmp_path):
+    """A folder of ten pairs, and the masks by stem."""
+    root, rng, masks = tmp_path / "plates", np.random.default_rng(0), {}
+    for part in ("images", "masks"):
+        (root / part).mkdir(parents=True)
+    (root / "classes.txt").write_text("\n".join(CLASSES))
+    for stem in "0123456789":
+        image, masks[stem] = draw_plate(["tomato", "cucumber"], rng)
+        image.save(root / f"images/{stem}.jpg", quality=92)
+        Image.fromarray(masks[stem]).save(root / f"masks/{stem}.png")
+    return root, masks
+
+
+def labels_of(data, stem):
+    return next(p for p in load_masks(data).pairs if int(p.mask.stem) == int(stem)).labels()
+
+
+def test_palette_and_grey_rgb_masks_are_indices(plates):
+    root, masks = plates
+    palette = Image.fromarray(masks["0"])
+    palette.putpalette(np.random.default_rng(0).integers(0, 255, 768).tolist())
+    palette.save(root / "masks/0.png")
+    Image.fromarray(masks["1"]).convert("RGB").save(root / "masks/1.png")
+    assert all((labels_of(root, stem) == masks[stem]).all() for stem in "01")
+
+
+def test_255_is_the_food_in_binary_masks(plates):
+    root, masks = plates
+    (root / "classes.txt").write_text("background\nfood")
+    for stem, mask in masks.items():
+        Image.fromarray((mask > 0).astype(np.uint8) * 255).save(root / f"masks/{stem}.png")
+    assert (labels_of(root, "0") == (masks["0"] > 0)).all()
+
+
+@pytest.mark.parametrize("drawn_on", ["upright", "stored"])
+@pytest.mark.parametrize(("orientation", "turns", "width"), [(6, 1, 140), (8, 3, 160), (3, 2, 140)])
+def test_a_mask_lies_on_its_rotated_photo(plates, orientation, turns, width, drawn_on):
+    root, masks = plates
+    upright, exif = masks["0"][:, :width], Image.Exif()
+    exif[0x0112] = orientation
+    pixels = np.asarray(Image.open(root / "images/0.jpg"))[:, :width]
+    Image.fromarray(np.rot90(pixels, turns)).save(root / "images/0.jpg", exif=exif)
+    Image.fromarray(np.rot90(upright, turns * (drawn_on == "stored"))).save(root / "masks/0.png")
+    assert (labels_of(root, "0") == upright).all()
+
+
+@pytest.mark.parametrize(
+    ("mask", "message"),
+    [
+        (None, r"3\.jpg has no mask"),
+        (Image.new("L", (80, 160)), r"3\.png: size mismatch"),
+        (Image.new("RGB", (160, 160), "red"), r"3\.png: an RGB mask"),
+        (Image.new("L", (160, 160), 7), r"3\.png: the label 7 is outside"),
+    ],
+)
+def test_a_bad_mask_is_named(plates, mask, message):
+    (plates[0] / "masks/3.png").unlink()
+    if mask:
+        mask.save(plates[0] / "masks/3.png")
+    with pytest.raises(InputError, match=message):
+        load_masks(plates[0])
+
+
+def test_a_zip_and_the_parquet_copy_give_the_same_masks(plates, tmp_path):
+    root, masks = plates
+    assert (
+        labels_of(shutil.make_archive(tmp_path / "set", "zip", tmp_path, "plates"), "9")
+        == masks["9"]
+    ).all()
+
+    (tmp_path / "hub/data").mkdir(parents=True)
+    (tmp_path / "hub/id2label.json").write_text(json.dumps(dict(enumerate(CLASSES))))
+    for name, stems in {
+        "train-00000-of-00001": "0123456",
+        "validation-00000-of-00001": "789",
+    }.items():
+        rows = [
+            {
+                "id": int(n),
+                "image": {"bytes": (root / f"images/{n}.jpg").read_bytes()},
+                "label": {"bytes": (root / f"masks/{n}.png").read_bytes()},
+            }
+            for n in stems
+        ]
+        parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / f"hub/data/{name}.parquet")
+    assert [int(pair.mask.stem) for pair in load_masks(tmp_path / "hub").part("test")] == [7, 8, 9]
+    assert (labels_of(tmp_path / "hub", "9") == masks["9"]).all()
+
+
+@pytest.mark.parametrize(
+    "text", ["background\n7 up\negg tart\n\n", "\ufeff0\tbackground\r\n2\t egg tart\r\n1\t7 up"]
+)
+def test_class_lists(tmp_path, text):
+    (tmp_path / "classes.txt").write_text(text)
+    assert read_class_list(tmp_path / "classes.txt") == ["background", "7 up", "egg tart"]
+
+
+def test_the_real_foodseg103_layout(shared):
+    data = load_masks(shared / "foodseg103-sample")
+    assert (len(data.classes), data.classes[103]) == (104, "other ingredients")
+    assert [pair.mask.stem for pair in data.part("test")] == ["00000048"]

@@ -1,0 +1,112 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from data_tools.datasets.sample import mixed_plates
+from data_tools.masks.dataset import load_masks
+from fridgesnap_ml.experiments import epochs
+from segmentation.api import evaluate, train
+from segmentation.experiments import fitting
+
+SMALL = {"size": 32, "epochs": 3, "limit": 30}
+
+
+@pytest.fixture(scope="module")
+def best(pretrained, tmp_path_factory):
+    pretrained("dinov2_small")
+    return train("sample", tmp_path_factory.mktemp("best"), size=84, epochs=12, limit=50)
+
+
+def test_the_default_learns_and_its_masks_score_like_the_model(best, tmp_path, command):
+    photos = [pair.photo.path for pair in load_masks("sample", 50).part("test")]
+    assert command("segmentation.predict", best.model_path, *photos, "--out", tmp_path)[0] == 0
+    recorded = best.table("scores").miou[0]
+    assert recorded > 0.3
+    assert "generated" in best.report_path.read_text()
+    for model in (best.model_path, tmp_path):
+        out = command("segmentation.evaluate", model, "--data", "sample", "--limit", 50, "--json")[
+            1
+        ]
+        assert json.loads(out)["miou"] == pytest.approx(recorded, abs=1e-4)
+    shares = pd.read_csv(tmp_path / "shares.csv").dropna()
+    np.testing.assert_allclose(shares.groupby("path").share.sum(), 1, atol=1e-4)
+
+
+def test_the_true_masks_score_one():
+    scores = evaluate(mixed_plates() / "masks", "sample", limit=20).scores
+    assert (scores["miou"], scores["boundary_iou"]) == (1, 1)
+
+
+def test_masks_have_the_upright_size_and_their_own_names(best, tmp_path, command):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (300, 200)).save(tmp_path / "a.jpg", exif=exif)
+    shutil.copy(mixed_plates() / "images/plate-000.png", tmp_path / "a.png")
+    paths = tmp_path / "a.jpg", tmp_path / "a.png"
+    command("segmentation.predict", best.model_path, *paths, "--out", tmp_path / "out")
+    assert [Image.open(tmp_path / f"out/masks/{stem}.png").size for stem in ("a", "a-2")] == [
+        (200, 300),
+        (160, 160),
+    ]
+    status, out, _ = command(
+        "segmentation.explain",
+        best.model_path,
+        paths[1],
+        "--out",
+        tmp_path / "cam",
+        "--label",
+        "peas",
+    )
+    assert (status, ": peas " in out) == (0, True)
+    assert "is a segmenter model" in command("fridgesnap_ml.predict", best.model_path, paths[0])[2]
+
+
+def test_a_killed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):
+    unbroken, lines = train("sample", tmp_path / "a", "fcn", **SMALL), []
+
+    def stop_once(line):
+        lines.append(line)
+        if len(lines) == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(epochs, "say", stop_once)
+    with pytest.raises(KeyboardInterrupt):
+        train("sample", tmp_path / "b", "fcn", **SMALL)
+    resumed = train("sample", tmp_path / "b", "fcn", **SMALL)
+    assert len(lines) == 3
+    losses = [
+        [epoch["val_loss"] for epoch in run.records()[0]["history"]] for run in (unbroken, resumed)
+    ]
+    np.testing.assert_allclose(*losses, rtol=1e-4)
+
+
+def test_mixed_precision_training_saves_float32(tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting, "gpu_count", lambda: 1)
+    run = train("sample", tmp_path, "fcn", **SMALL, augment=True)
+    history = run.records()[0]["history"]
+    assert history[-1]["val_loss"] < history[0]["val_loss"]
+    model = fitting.keras.saving.load_model(run.model_path)
+    assert {layer.compute_dtype for layer in model.layers} == {"float32"}
+
+
+def test_two_devices_learn_what_one_does(tmp_path):
+    script = f"""
+import fridgesnap_ml, tensorflow as tf
+tf.config.set_logical_device_configuration(
+    tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2)
+from segmentation.api import train
+from segmentation.experiments import fitting
+for name, devices in [("one", ["CPU:0"]), ("two", ["CPU:0", "CPU:1"])]:
+    fitting.local_strategy = lambda: tf.distribute.MirroredStrategy(devices)
+    run = train("sample", {str(tmp_path)!r} + "/" + name, "fcn", **{SMALL})
+    print(run.records()[0]["history"][-1]["val_loss"])
+"""
+    one, two = map(float, subprocess.check_output([sys.executable, "-c", script]).split())
+    assert two == pytest.approx(one, rel=0.03)
+    assert two < np.log(7) - 0.3
