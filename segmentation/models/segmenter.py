@@ -43,7 +43,7 @@ class Segmenter:
         """For one RGB picture in 0-255."""
         return self.model.predict_on_batch(pixels[np.newaxis].astype(np.float32))[0]
 
-    def segment(self, photo: Path) -> np.ndarray:
+    def segment(self, photo: str | Path) -> np.ndarray:
         """Class indices at the upright photo's size."""
         shape = read_photo(photo).size[::-1]
         return labels_at(self.logits(read_square(photo, self.card.size)), shape)
@@ -89,7 +89,7 @@ def load_segmenter(
 ) -> Segmenter:
     """Open a `.keras` file, or the run folder that holds one.
 
-    >>> load_segmenter("runs/trays").segment(Path("lunch.jpg")).shape
+    >>> load_segmenter("runs/trays").segment("lunch.jpg").shape
     (3024, 4032)
     """
     path = model_file(path)
