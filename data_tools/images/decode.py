@@ -24,7 +24,7 @@ _PNG_KEY_SCALE = {"L;2": 85, "L;4": 17, "RGB;16B": 1 / 256}
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-warnings.filterwarnings("error", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")  # damaged metadata
 
 
@@ -34,8 +34,10 @@ def open_image(source: ImageSource, name: str | None = None) -> Iterator[Image.I
     name = name or (str(source) if isinstance(source, str | Path) else "the image")
     try:
         with Image.open(source, formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
             yield image
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+    except Image.DecompressionBombError as error:
         raise UnreadableImageError(name, f"over {MAX_PIXELS // 10**6} megapixels") from error
     except UnidentifiedImageError as error:
         empty = isinstance(source, str | Path) and Path(source).stat().st_size == 0
