@@ -24,7 +24,7 @@ def derive_photos(source: Path, target: Path, count: int) -> None:
                 is_copy = number % _COPY_EVERY == _COPY_EVERY - 1
                 if not is_copy:
                     a, b, c, d = (
-                        np.rot90(tiles[at], rng.integers(4))
+                        np.rot90(tiles[at], int(rng.integers(4)))
                         for at in rng.integers(len(tiles), size=4)
                     )
                     collage = Image.fromarray(np.vstack([np.hstack([a, b]), np.hstack([c, d])]))

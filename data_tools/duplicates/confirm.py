@@ -26,7 +26,9 @@ def _explain(first: np.ndarray, second: np.ndarray) -> tuple[str, ...] | None:
     # Clipped tones cannot be recovered, so the less clipped picture is the one adjusted.
     first, second = sorted((first, second), key=lambda x: np.count_nonzero((x > 250) | (x < 5)))
     curve = _tone_curve(first, second)
-    edits = ("brighter or darker",) if np.abs(curve[first] - first).mean() > 6 else ()
+    edits: tuple[str, ...] = ()
+    if np.abs(curve[first] - first).mean() > 6:
+        edits += ("brighter or darker",)
     a, b = (cv2.cvtColor(x, cv2.COLOR_BGR2YCrCb) for x in (curve[first], second.astype(np.float32)))
     changed = _changed(a, b)
     if changed.mean() > _MAX_BAR_HEIGHT:

@@ -3,6 +3,7 @@
 import contextlib
 import sys
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,7 +23,7 @@ PREPROCESSING = {
     "unit": ((0.0,) * 3, (255.0,) * 3),
 }
 _TRANSFORMERS = {"dinov2": transformers.dinov2, "siglip": transformers.siglip}
-_CONVNETS = {
+_CONVNETS: dict[str, Callable[[KerasTensor], KerasTensor]] = {
     "timm_resnet34": partial(resnet.resnet, bottleneck=False),
     "timm_resnet50": partial(resnet.resnet, bottleneck=True),
     "timm_mobilenetv3": mobile.mobilenet_v3,

@@ -1,9 +1,8 @@
 """One trial's work, in a form that can run here or on another machine."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -28,9 +27,8 @@ class Job:
     stop_after: int | None = None
 
 
-class Executor(Protocol):
-    def __call__(self, run: Run, manifest: Manifest, jobs: Sequence[Job]) -> Iterator[Record]:
-        """Yield each job's record as it ends. The caller commits it."""
+# Yields each job's record as it ends. The caller commits it.
+Executor = Callable[[Run, Manifest, Sequence[Job]], Iterator[Record]]
 
 
 def feature_spec(trial: Trial) -> FeatureSpec:

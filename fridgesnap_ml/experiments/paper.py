@@ -87,11 +87,13 @@ class Grid:
     def __post_init__(self) -> None:
         if self.strategy not in ("steps", "grid"):
             raise InputError(f"unknown strategy {self.strategy!r}; choose steps or grid")
-        for name, values in (self.factors | {"seed": self.seeds}).items():
+        base = replace(BASELINE, max_epochs=self.epochs, scaling=self.scaling)
+        listed: dict[str, tuple] = self.factors | {"seed": self.seeds}
+        for name, values in listed.items():
             if not values:
                 raise InputError(f"the grid needs at least one {name}")
             for value in values:
-                replace(BASELINE, max_epochs=self.epochs, scaling=self.scaling, **{name: value})
+                replace(base, **{name: value})  # a Trial checks its own values
 
     @property
     def factors(self) -> dict[str, tuple]:

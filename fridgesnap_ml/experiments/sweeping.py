@@ -79,7 +79,8 @@ def plan(manifest: Manifest, grid: Grid) -> Plan:
     def first_wins(trials: Sequence[Trial], epochs: int | None) -> list[Score | None]:
         return [(0.0, 0.0) for _ in trials]
 
-    listed, decided = [], []
+    listed = []
+    decided: list[str] = []
     rows = search(replace(grid, prune=False), first_wins)
     for (table, factor), step in itertools.groupby(rows, lambda row: (row.table, row.factor)):
         for row in step:

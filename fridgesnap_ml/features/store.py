@@ -63,7 +63,7 @@ class FeatureStore:
     """Features by photo digest. Several processes may share one store."""
 
     def __init__(self, spec: FeatureSpec) -> None:
-        identity = asdict(spec) | {"format": _FORMAT, "decoder": DECODER_VERSION}
+        identity: dict = asdict(spec) | {"format": _FORMAT, "decoder": DECODER_VERSION}
         del identity["backbone"]["licence"]
         name = f"{spec.backbone.name}-{spec.size}-{fingerprint(identity)}"
         self.spec = spec

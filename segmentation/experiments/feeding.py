@@ -79,7 +79,7 @@ class TokenFeed:
 
     def _augmented(self, parts: list[np.ndarray], rng: np.random.Generator) -> list[np.ndarray]:
         top, left = rng.integers(self.side - self.window + 1, size=2)
-        turns, mirror = rng.integers(4), rng.choice([1, -1])
+        turns, mirror = int(rng.integers(4)), rng.choice([1, -1])
 
         def view(part: np.ndarray) -> np.ndarray:
             cell = len(part) // self.side

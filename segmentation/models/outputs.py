@@ -38,7 +38,7 @@ def overlay(photo: Image.Image, labels: np.ndarray, classes: Sequence[str]) -> I
     palette = np.roll(np.resize(_COLOURS, (IGNORE + 1, 3)), 1, axis=0)
     opacity = Image.fromarray(np.where((small > 0) & (small != IGNORE), 140, 0).astype(np.uint8))
     rows = food_shares(labels, classes).head(_LEGEND_ENTRIES).itertuples()
-    entries = [(f"{row.food} {row.share:.0%}", tuple(palette[row.Index].tolist())) for row in rows]
+    entries: list = [(f"{r.food} {r.share:.0%}", tuple(palette[r.Index].tolist())) for r in rows]
     tinted = Image.composite(Image.fromarray(palette[small]), shown, opacity)
     return with_legend(tinted, entries or [("no food found", None)])
 
@@ -49,7 +49,8 @@ def predict(model: str | Path, paths: Iterable[str | Path], out: str | Path) -> 
     >>> predict("runs/trays/model.keras", ["lunch.jpg"], "predicted")
     0
     """
-    segmenter, rows = load_segmenter(model, ("segmenter",)), []
+    segmenter = load_segmenter(model, ("segmenter",))
+    rows: list[list] = []
     classes, size = segmenter.card.classes, segmenter.card.size
 
     def write(path: Path, photo: Image.Image, files: list[Path]) -> None:

@@ -15,6 +15,12 @@ from fridgesnap_ml.models.card import Card, save_model
 from fridgesnap_ml.models.classifier import load_classifier
 
 PIXELS = np.random.RandomState(0).randint(0, 256, (1, 224, 224, 3)).astype("float32")
+# The first pooled channels that timm and Transformers compute for those pixels.
+FROM_PYTORCH = {
+    "mobilenetv3_ra": [-0.1424, -0.239, 1.4115, 0.0, 0.2497, -0.1347, -0.0149, -0.0041],
+    "efficientnet_b0_ra": [-0.2177, -0.1374, -0.1777, -0.1161, -0.1292, -0.1689, -0.1947, -0.0642],
+    "siglip_base": [-0.1955, -0.2956, -0.0946, -0.2676, -0.1232, 0.0301, -1.0289, -0.5636],
+}
 
 
 @pytest.mark.parametrize("name", paper.BACKBONES)
