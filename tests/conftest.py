@@ -5,6 +5,7 @@ from pathlib import Path
 import hypothesis
 import numpy as np
 import pytest
+from PIL import Image
 
 import fridgesnap_ml  # noqa: F401  (quietens TensorFlow)
 from data_tools.datasets.sample import draw_plate
@@ -49,7 +50,7 @@ def shared():
 def draw_classes():
     """Write class folders of drawings, given each folder's number of them."""
 
-    def draw(root, counts, seed=0):
+    def draw(root, counts, seed=0, close_up=False):
         rng, foods = np.random.default_rng(seed), {}
         for folder, count in counts.items():
             (root / folder).mkdir(parents=True)
@@ -57,7 +58,9 @@ def draw_classes():
                 Path(folder).name, ("tomato", "cucumber", "banana")[len(foods) % 3]
             )
             for number in range(count):
-                draw_plate([food], rng)[0].save(root / folder / f"{number}.png")
+                picture, mask = draw_plate([food], rng)
+                box = Image.fromarray(mask).getbbox() if close_up else None
+                picture.resize(picture.size, box=box).save(root / folder / f"{number}.png")
         return root
 
     return draw
@@ -67,7 +70,7 @@ def draw_classes():
 def photos(tmp_path_factory, draw_classes):
     """Three classes, whose names a page, a spreadsheet and pandas could each misread."""
     counts = {"<b>$x^$": 15, "=1+1": 15, "NA": 15}
-    return draw_classes(tmp_path_factory.mktemp("photos"), counts)
+    return draw_classes(tmp_path_factory.mktemp("photos"), counts, close_up=True)
 
 
 @pytest.fixture(scope="session")
@@ -110,7 +113,10 @@ def pretrained():
 def trained(tiny, photos, tmp_path_factory):
     from fridgesnap_ml.api import train
 
-    return train(photos, tmp_path_factory.mktemp("trained"), backbones=["tiny"], size=48)
+    run = train(photos, tmp_path_factory.mktemp("trained"), backbones=["tiny"], size=48)
+    # A model that says the same of every photo would pass most comparisons.
+    assert run.table("predictions").label_probability.mean() > 0.6
+    return run
 
 
 @pytest.fixture

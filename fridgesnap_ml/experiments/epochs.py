@@ -1,9 +1,9 @@
 """Training a whole Keras model epoch by epoch, so that a kill costs at most one epoch."""
 
-import itertools
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import keras
@@ -70,7 +70,7 @@ def fit_resumably(model: keras.Model, lesson: Lesson, folder: Path) -> History:
             if lesson.patience and len(history) - state["best"] >= lesson.patience:
                 break
             start = time.perf_counter()
-            data = _dataset(iter(lesson.batches(len(history))), lesson.steps)
+            data = _dataset(partial(lesson.batches, len(history)), lesson.steps)
             logs = model.fit(data, verbose=0, shuffle=False, callbacks=[tick]).history
             if not np.isfinite(logs["loss"][0]):
                 raise InputError(f"{lesson.title} diverged in epoch {len(history) + 1}")
@@ -84,14 +84,13 @@ def fit_resumably(model: keras.Model, lesson: Lesson, folder: Path) -> History:
     return history
 
 
-def _dataset(batches: Iterator[Batch], steps: int) -> object:
+def _dataset(batches: Callable[[], Iterable[Batch]], steps: int) -> object:
+    """It must start again when it is read again: on several devices, Keras looks ahead first."""
     import tensorflow as tf
 
-    first = next(batches)
+    first = next(iter(batches()))
     signature = tf.nest.map_structure(lambda x: tf.TensorSpec((None, *x.shape[1:]), x.dtype), first)
-    data = tf.data.Dataset.from_generator(
-        lambda: itertools.chain([first], batches), output_signature=signature
-    )
+    data = tf.data.Dataset.from_generator(batches, output_signature=signature)
     return data.apply(tf.data.experimental.assert_cardinality(steps)).prefetch(2)
 
 

@@ -14,7 +14,7 @@ from data_tools.support.console import progress
 from data_tools.support.files import atomic, write_json
 from data_tools.support.pages import photo_uri
 from fridgesnap_ml.features.store import Features
-from fridgesnap_ml.metrics import split_scores
+from fridgesnap_ml.metrics import split_scores, summary
 from fridgesnap_ml.runs.folder import Run
 
 if TYPE_CHECKING:
@@ -30,7 +30,10 @@ def score_splits(manifest: Manifest, logits: np.ndarray) -> dict[str, float]:
     for split in ("train", "val", "test"):
         index = manifest.indices(split)
         scores |= split_scores(split, logits[index], manifest.targets[index])
-    scores["test_photos"] = len(index)
+    on_test = summary(logits[index], manifest.targets[index])
+    scores |= {
+        f"test_{key}": on_test[key] for key in ("photos", "top3_accuracy", "calibration_error")
+    }
     if (leaks := np.array(leaked(manifest.photos))[index]).any():
         scores["leaked_test_photos"] = int(leaks.sum())
         if len(clean := index[~leaks]):

@@ -22,6 +22,7 @@ _LEAK_COLUMNS = ["leaked_test_photos", "test_accuracy_without_leaks"]
 def trials_table(run: Run, winner: str | None) -> pd.DataFrame:
     rows = [
         {"trial": record["trial"], **record["settings"], **_results([record])}
+        | {name: record.get(name) for name in ("test_top3_accuracy", "test_calibration_error")}
         | {"winner": record["trial"] == winner, "hardware": record["hardware"]}
         for record in run.records()
     ]

@@ -40,7 +40,7 @@ def test_the_papers_backbones_train_save_and_reload_with_random_weights(
         paper.Trial(name, size=75, hidden_units=8, activation="tanh"),
         PIXELS[:, :75, :75],
     )
-    cells = {"inception_v3": 1, "xception": 9}.get(name, 4)
+    cells = {"inception_v3": 1, "xception": 9, "resnet50": 9}.get(name, 4)
     model = paper_model(trial, initial_weights(trial, cells * backbone.channels, 3))
     assert 2 * cells * backbone.channels < FeatureSpec(backbone, 75).bytes_per_photo
     assert {weight.path.split("/")[0] for weight in model.trainable_weights} == {"hidden", "logits"}

@@ -102,8 +102,9 @@ tf.config.set_logical_device_configuration(
     tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2)
 from segmentation.api import train
 from segmentation.experiments import fitting
-for name, devices in [("one", ["CPU:0"]), ("two", ["CPU:0", "CPU:1"])]:
-    fitting.local_strategy = lambda: tf.distribute.MirroredStrategy(devices)
+two = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+for name, strategy in [("one", tf.distribute.get_strategy()), ("two", two)]:
+    fitting.local_strategy = lambda: strategy
     run = train("sample", {str(tmp_path)!r} + "/" + name, "fcn", **{SMALL})
     print(run.records()[0]["history"][-1]["val_loss"])
 """

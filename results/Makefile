@@ -1,0 +1,92 @@
+# Every measurement in this folder. From the repository's root, once .venv exists:
+#     make -C results DATA=/folder/of/the/data/sets sweep page
+# Runs go on from where they stopped. Take timings with nothing else running.
+
+DATA ?= $(error set DATA to the folder that holds fridgesnap9, lunch-trays and recipes)
+RUNS ?= ../runs/results
+PY := ../.venv/bin/python
+PHOTOS = $(DATA)/fridgesnap9
+TRAYS = $(DATA)/lunch-trays
+SWEEP = $(PY) -m fridgesnap_ml.sweep --data $(PHOTOS) --limit-per-class 200 \
+	--backbones densenet121_tv vgg16_tv resnet50_a1
+PAPER = $(PY) -m fridgesnap_ml.train --data $(PHOTOS) --backbone densenet121_tv
+
+# Join CSV files of any columns into the first argument.
+JOIN := $(PY) -c 'import sys, pandas as pd; \
+	pd.concat(map(pd.read_csv, sys.argv[2:])).to_csv(sys.argv[1], index=False)'
+
+.PHONY: page sweep prune seeds best mobile optimal models recipes export deletion \
+	segmenter resnet-unet segmenters ablation step recall dedup-scale speed scale app
+
+page:
+	$(PY) page.py
+
+sweep:
+	$(SWEEP) --out $(RUNS)/sweep
+	cp $(addprefix $(RUNS)/sweep/,table2.csv table3.csv table4.csv trials.csv) classification
+	cp $(addprefix $(RUNS)/sweep/plots/,curves-table4.png pca.png) classification
+
+prune:
+	$(SWEEP) --prune --out $(RUNS)/pruned
+	cp $(RUNS)/pruned/trials.csv classification/pruned_trials.csv
+
+seeds:
+	for recipe in baseline optimal; do for seed in 0 1 2; do \
+		$(PAPER) --limit-per-class 200 --recipe paper-$$recipe --seed $$seed \
+			--out $(RUNS)/seeds/$$recipe-$$seed || exit; done; done
+	$(JOIN) classification/table4_seeds.csv $(RUNS)/seeds/*/trials.csv
+
+best mobile:
+	$(PY) -m fridgesnap_ml.train --data $(PHOTOS) --recipe $@ --out $(RUNS)/$@
+
+optimal:
+	$(PAPER) --recipe paper-optimal --out $(RUNS)/optimal
+
+models: optimal mobile best
+	$(JOIN) classification/models.csv $(foreach run,$^,$(RUNS)/$(run)/trials.csv)
+	cp $(RUNS)/best/plots/reliability.png classification
+
+recipes:
+	$(PY) -m fridgesnap_ml.benchmarks.recipes --data $(PHOTOS) --out classification/recipes.csv
+
+export:
+	$(PY) -m fridgesnap_ml.benchmarks.export $(RUNS)/mobile --out classification/export.csv
+
+deletion:
+	$(PY) -m fridgesnap_ml.benchmarks.deletion $(addprefix $(RUNS)/,optimal mobile best) \
+		--out classification/deletion.csv
+
+segmenter:
+	$(PY) -m segmentation.train --data $(TRAYS) --out $(RUNS)/seg-best
+
+resnet-unet:
+	$(PY) -m segmentation.train --data $(TRAYS) --model resnet34-unet --size 256 --epochs 10 \
+		--out $(RUNS)/resnet-unet
+
+segmenters: resnet-unet segmenter
+	$(JOIN) segmentation/models.csv $(RUNS)/resnet-unet/trials.csv $(RUNS)/seg-best/trials.csv
+
+ablation:
+	$(PY) -m segmentation.ablation --data $(TRAYS) --size 64 --epochs 6 --out $(RUNS)/ablation
+	cp $(RUNS)/ablation/trials.csv segmentation/ablation.csv
+	cp $(RUNS)/ablation/plots/figure?.png segmentation
+
+step:  # TORCH is a Python that has segmentation-models-pytorch
+	$(PY) -m segmentation.benchmarks.step $(TORCH) --out benchmarks/unet_step.csv
+
+recall:
+	$(PY) -m data_tools.benchmarks.recall $(PHOTOS) --out benchmarks/duplicate_recall.csv
+
+dedup-scale:
+	$(PY) -m data_tools.benchmarks.scale $(PHOTOS) --out benchmarks/duplicate_scale.csv
+
+speed:
+	$(PY) -m fridgesnap_ml.benchmarks.speed --data $(PHOTOS) --out benchmarks/speed.csv
+
+scale:
+	$(PY) -m fridgesnap_ml.benchmarks.scale $(PHOTOS) --backbone mobilenetv3_ra \
+		--out benchmarks/scale.csv
+
+app:
+	$(PY) -m fridgesnap_ml.benchmarks.app $(RUNS)/mobile/model.keras $(PHOTOS)/banana/banana.1.jpg \
+		--recipes $(DATA)/recipes --out benchmarks/app.csv
