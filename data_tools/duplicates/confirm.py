@@ -9,6 +9,7 @@ from data_tools.duplicates.views import Picture
 _MIN_DETAIL_AGREEMENT = 0.88
 _NEGLIGIBLE_AREA = 0.0015
 _MAX_BAR_HEIGHT = 0.28
+_MAX_LINE_HEIGHT = 0.3
 _MAX_MARK_AREA = 0.2
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -16,28 +17,31 @@ _SQUARE = np.ones((3, 3), np.uint8)
 def confirm(first: Picture, second: Picture) -> tuple[str, ...] | None:
     """The edits that turn one into the other, or None where they are different photos."""
     for overlap in overlaps(first, second):
-        edits = _explain(overlap.first, overlap.second)
-        if edits is not None:
-            return overlap.moves + edits
+        # Clipped tones cannot be recovered, so the less clipped picture is the one adjusted.
+        a, b = sorted((overlap.first, overlap.second), key=_clipped)
+        # A caption's bar can mislead the tone curve, so the tones are also tried as they are.
+        for adjusted in (_tone_curve(a, b)[a], a.astype(np.float32)):
+            if (edits := _explain(adjusted, b.astype(np.float32))) is not None:
+                toned = ("brighter or darker",) if np.abs(adjusted - a).mean() > 6 else ()
+                return overlap.moves + toned + edits
     return None
 
 
+def _clipped(pixels: np.ndarray) -> int:
+    return int(np.count_nonzero((pixels > 250) | (pixels < 5)))
+
+
 def _explain(first: np.ndarray, second: np.ndarray) -> tuple[str, ...] | None:
-    # Clipped tones cannot be recovered, so the less clipped picture is the one adjusted.
-    first, second = sorted((first, second), key=lambda x: np.count_nonzero((x > 250) | (x < 5)))
-    curve = _tone_curve(first, second)
-    edits: tuple[str, ...] = ()
-    if np.abs(curve[first] - first).mean() > 6:
-        edits += ("brighter or darker",)
-    a, b = (cv2.cvtColor(x, cv2.COLOR_BGR2YCrCb) for x in (curve[first], second.astype(np.float32)))
+    a, b = (cv2.cvtColor(x, cv2.COLOR_BGR2YCrCb) for x in (first, second))
     changed = _changed(a, b)
     if changed.mean() > _MAX_BAR_HEIGHT:
         return None
-    if changed.mean() > _NEGLIGIBLE_AREA:
-        if not (_is_overlay(a, b, changed) or _is_overlay(b, a, changed)):
-            return None
-        edits += ("caption or watermark",)
-    return edits if _details_agree(a[..., 0], b[..., 0], changed) else None
+    is_marked = changed.mean() > _NEGLIGIBLE_AREA
+    if is_marked and not (_is_overlay(a, b, changed) or _is_overlay(b, a, changed)):
+        return None
+    if not _details_agree(a[..., 0], b[..., 0], changed):
+        return None
+    return ("caption or watermark",) if is_marked else ()
 
 
 def _tone_curve(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -101,8 +105,14 @@ def _is_overlay(base: np.ndarray, marked: np.ndarray, changed: np.ndarray) -> bo
     inked = (np.abs(base[..., 0] - marked[..., 0])[changed] > 12).mean() > 0.6
     solid = cv2.morphologyEx(changed.astype(np.uint8), cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
     lettering = solid.sum() < 0.3 * changed.sum()
-    in_corner = in_margin and (left > 0.6 or right < 0.4)
-    return adds_edges and (neutral or (inked and (lettering or in_corner)))
+    lighter = (marked[..., 0] > base[..., 0])[changed].mean()
+    if bottom - top > _MAX_LINE_HEIGHT:
+        # Changes all over are another meal under a fixed camera, unless one grey ink made them.
+        return adds_edges and neutral and lettering and not 0.1 < lighter < 0.9
+    # A line of see-through white only ever lightens, and on a busy photo adds no edges.
+    if neutral and lettering and lighter > 0.98 and right - left > 0.15:
+        return True
+    return adds_edges and (neutral or (inked and (lettering or in_margin)))
 
 
 def _only_fades_colour(base: np.ndarray, marked: np.ndarray) -> bool:

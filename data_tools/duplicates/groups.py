@@ -13,7 +13,7 @@ from data_tools.support.files import fingerprint
 from data_tools.support.parallel import process_map
 
 # Part of the cache key: raise it when a change alters which pairs are found.
-_MATCHER_VERSION = 1
+_MATCHER_VERSION = 2
 _PAIRS_AT_ONCE = 20_000
 
 Links = dict[tuple[str, str], str]  # two digests, in order, to the way in which they differ

@@ -55,6 +55,19 @@ def test_flat_colours_and_flavours_are_not_copies(tmp_path):
     assert groups_in(tmp_path) == []
 
 
+def test_meals_under_one_fixed_camera_are_not_copies(shared):
+    assert groups_in(shared / "lunch-trays/Images/img_dir") == []
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_caption_is_seen_through_on_a_white_background(tmp_path, seed):
+    pack = Image.new("RGB", (240, 240), "white")
+    pack.paste(scene(seed, (160, 120)), (40, 50))
+    pack.save(tmp_path / "a.png")
+    save_edit(pack, "caption", tmp_path / "b", np.random.default_rng(seed))
+    assert groups_in(tmp_path) == [["a.png", "b.jpg"]]
+
+
 def test_the_ends_of_a_pan_are_not_joined(tmp_path):
     for step in range(10):
         scene(0, (600, 180)).crop((30 * step, 0, 30 * step + 240, 180)).save(
