@@ -43,6 +43,11 @@ def test_the_docs_commands_parse_and_their_links_exist(page):
         assert (page.parent / target).exists(), target
 
 
+def test_the_results_page_shows_what_its_files_hold():
+    page = (ROOT / "results/README.md").read_text()
+    assert importlib.import_module("results.page").filled(page) == page
+
+
 def test_help_needs_no_heavy_import():
     script = f"""
 import importlib, sys

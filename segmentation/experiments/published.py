@@ -7,8 +7,12 @@ import pandas as pd
 from fridgesnap_ml.runs.folder import Run
 
 
+def published() -> pd.DataFrame:
+    """The paper's Tables 4 and 5, by model."""
+    return pd.read_csv(Path(__file__).with_name("published.csv"), index_col="model")
+
+
 def beside_paper(run: Run, table: str) -> pd.DataFrame:
     """An ablation's `"table4"` or `"table5"`, with the paper's figures in `paper_` columns."""
-    theirs = pd.read_csv(Path(__file__).with_name("published.csv"), index_col="model")
-    joined = run.table(table).join(theirs.add_prefix("paper_"), on="model")
+    joined = run.table(table).join(published().add_prefix("paper_"), on="model")
     return joined.dropna(axis=1, how="all").round(3)

@@ -1,0 +1,126 @@
+"""Fill the marked tables of README.md from this folder's CSV files and the papers' figures."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from data_tools.support.console import format_cell
+from data_tools.support.files import write_text
+from fridgesnap_ml.experiments.published import published
+from fridgesnap_ml.runs.plots import figure
+from fridgesnap_ml.runs.tables import for_reading
+from segmentation.experiments.published import published as published_segmentation
+
+PAGE = Path(__file__).with_name("README.md")
+
+
+def read(name: str, *columns: str) -> pd.DataFrame:
+    table = pd.read_csv(PAGE.parent / f"{name}.csv")
+    return table[list(columns)] if columns else table
+
+
+def sweep(name: str, *headings: str) -> pd.DataFrame:
+    ours = for_reading(read(f"classification/{name}"))
+    # The paper's backbones are the same networks as ours, with other weights.
+    rows = ours[headings[-1]].astype(str).str.replace(r"_(tv|a1)$", "", regex=True)
+    shown = ours[[*headings, "chosen", "epochs", "val_accuracy", "test_accuracy", "test_95%"]]
+    return shown.assign(paper=rows.map(paper_accuracy(name)))
+
+
+def paper_accuracy(name: str) -> pd.Series:
+    return published(name).set_index("value").test_accuracy.map("{:.2f}".format)
+
+
+def seeds() -> pd.DataFrame:
+    runs = read("classification/table4_seeds")
+    runs["model"] = runs.optimizer.map({"rmsprop": "baseline", "adagrad": "optimal"})
+    table = runs.pivot(index="model", columns="seed", values="test_accuracy")
+    summary = {"mean": table.mean(axis=1), "paper": paper_accuracy("table4")}
+    return table.add_prefix("seed ").assign(**summary).reset_index()
+
+
+def models() -> pd.DataFrame:
+    columns = ["test_accuracy", "test_95%", "test_top3_accuracy", "test_calibration_error"]
+    table = for_reading(read("classification/models"))[["backbone", "size", *columns]]
+    table.insert(0, "recipe", ["paper-optimal", "mobile", "best"])
+    return table
+
+
+def masks(name: str, needs: str, *columns: str, paper: str = "") -> pd.DataFrame:
+    table = read(f"segmentation/{name}").rename(columns=lambda name: name.removeprefix("test_"))
+    table = table.dropna(subset=needs)[["model", *columns]]
+    if paper:
+        table[f"paper's {paper}"] = table.model.map(published_segmentation()[paper])
+    return table
+
+
+def whole(name: str, *left_out: str) -> Callable[[], pd.DataFrame]:
+    settings = ["hardware", "seed", "split_seed", *left_out]
+    return lambda: read(name).drop(columns=settings, errors="ignore")
+
+
+AVERAGES = ("miou", "miou_per_image", "miou_per_image_absent_as_1", "pixel_accuracy", "dice")
+MULTILABEL = [f"multilabel_{name}" for name in ("accuracy", "recall", "f1", "iou")]
+TABLES: dict[str, Callable[[], pd.DataFrame]] = {
+    "table2": lambda: sweep("table2", "backbone"),
+    "table3": lambda: sweep("table3", "factor", "value"),
+    "table4": lambda: sweep("table4", "model"),
+    "seeds": seeds,
+    "models": models,
+    "recipes": whole("classification/recipes", "data", "photos"),
+    "export": whole("classification/export", "data", "photos", "backbone"),
+    "deletion": whole("classification/deletion", "data"),
+    "segmenters": lambda: masks("models", "miou", "size", "epochs", "miou", "boundary_iou"),
+    "ablation": lambda: masks("ablation", "miou", *AVERAGES, "boundary_iou", paper="miou"),
+    "multilabel": lambda: masks("ablation", "multilabel_f1", *MULTILABEL, paper="multilabel_f1")[
+        5:
+    ],
+    "recall": whole("benchmarks/duplicate_recall", "data", "photos", "seconds"),
+    "dedup-scale": whole("benchmarks/duplicate_scale"),
+    "speed": whole("benchmarks/speed", "data", "photos", "weights"),
+    "scale": whole("benchmarks/scale", "data"),
+    "step": whole("benchmarks/unet_step"),
+    "app": whole("benchmarks/app", "recipes"),
+}
+
+
+def markdown(name: str) -> str:
+    try:
+        table = TABLES[name]().astype(object).map(format_cell)
+    except FileNotFoundError:
+        return "Not run."
+    headings = [column.replace("_", " ") for column in table]
+    rows = [headings, ["---"] * len(headings), *table.values]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def filled(page: str) -> str:
+    return re.sub(
+        r"<!-- ([\w-]+) -->.*?<!-- end -->",
+        lambda mark: f"<!-- {mark[1]} -->\n\n{markdown(mark[1])}\n\n<!-- end -->",
+        page,
+        flags=re.S,
+    )
+
+
+def draw_tuning(path: Path) -> None:
+    table = read("classification/table3")
+    with figure(path, 9, 2.9) as drawing:
+        factors = list(table.groupby("factor", sort=False))
+        widths = [len(rows) for _, rows in factors]
+        panels = drawing.subplots(1, len(factors), sharey=True, width_ratios=widths)
+        for axes, (factor, rows) in zip(panels, factors, strict=True):
+            axes.vlines(rows.value, rows.test_low, rows.test_high, "C2", lw=5, alpha=0.3)
+            axes.plot(rows.value, rows.test_accuracy, "C2o")
+            axes.plot(rows.value, rows.value.map(paper_accuracy("table3")).astype(float), "kx")
+            axes.set(xlabel=factor, xlim=(-0.5, len(rows) - 0.5))
+        panels[0].set_ylabel("test accuracy")
+        labels = ["ours, on 1,800 photos of 9 foods (95%)", "the paper's, on 41,949 of 20"]
+        drawing.legend(panels[0].lines, labels, loc="outside upper center", ncols=2)
+
+
+if __name__ == "__main__":
+    draw_tuning(PAGE.parent / "classification/table3.png")
+    write_text(PAGE, filled(PAGE.read_text()))
