@@ -88,5 +88,6 @@ scale:
 		--out benchmarks/scale.csv
 
 app:
-	$(PY) -m fridgesnap_ml.benchmarks.app $(RUNS)/mobile/model.keras $(PHOTOS)/banana/banana.1.jpg \
+	$(PY) -m fridgesnap_ml.export $(RUNS)/mobile --out $(RUNS)/phone
+	$(PY) -m fridgesnap_ml.benchmarks.app $(RUNS)/phone/model.tflite $(PHOTOS)/banana/banana.1.jpg \
 		--recipes $(DATA)/recipes --out benchmarks/app.csv

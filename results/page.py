@@ -116,6 +116,7 @@ def draw_tuning(path: Path) -> None:
             axes.plot(rows.value, rows.test_accuracy, "C2o")
             axes.plot(rows.value, rows.value.map(paper_accuracy("table3")).astype(float), "kx")
             axes.set(xlabel=factor, xlim=(-0.5, len(rows) - 0.5))
+            axes.tick_params("x", rotation=35)
         panels[0].set_ylabel("test accuracy")
         labels = ["ours, on 1,800 photos of 9 foods (95%)", "the paper's, on 41,949 of 20"]
         drawing.legend(panels[0].lines, labels, loc="outside upper center", ncols=2)

@@ -9,14 +9,14 @@ from data_tools.support.errors import InputError
 from data_tools.support.files import read_json
 
 FILE_NAMES = ("category_id.txt", "classes.txt", "class_names.txt", "labels.txt", "id2label.json")
-_NUMBERED = re.compile(r"(\d+)[\s,;:]+(\S.*)")
+_NUMBERED = re.compile(r'"?(\d+)(?:\.0+)?"?[\s,;:]+(\S.*)')
 
 
 def read_class_list(path: Path) -> list[str]:
     """Names by index, from a name a line, `<index> <name>` lines, or JSON of index to name."""
-    if path.suffix == ".json":
+    if path.suffix.lower() == ".json":
         content = read_json(path)
-        if not isinstance(content, dict):
+        if not isinstance(content, dict) or not all(isinstance(n, str) for n in content.values()):
             raise InputError(f'{path} must map indices to names, as in {{"0": "background"}}')
         lines = [f"{index} {name}" for index, name in content.items()]
     else:

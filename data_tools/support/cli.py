@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -81,6 +82,8 @@ def run(
 ) -> NoReturn:
     """Run a command, and turn what a user can put right into one line and an exit status."""
     arguments = parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a class name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(main(arguments) or 0)
     except InputError as error:

@@ -59,7 +59,7 @@ def write_report(run: Run) -> None:
     sections = list(_comparisons(run))
     if run.has("evidence.json"):
         sections += _winner(run)
-    sections.append(Section("All trials", table=for_reading(run.table("trials"))))
+    sections.append(_table_section("All trials", run.table("trials")))
     lead = _HOW_TO_READ
     if leaked := run.table("split").leaked.sum():
         lead += (
@@ -67,6 +67,14 @@ def write_report(run: Run) -> None:
             "the tables also give the accuracy without them."
         )
     write_run_page(run, "Classification", lead, sections)
+
+
+def _table_section(title: str, table: pd.DataFrame) -> Section:
+    """Settings that all rows share are said once, which leaves room for the scores."""
+    settings = table.columns[1 : table.columns.get_loc("status")].drop("chosen", errors="ignore")
+    shared = [name for name in settings if table[name].nunique(dropna=False) == 1]
+    note = ", ".join(f"{name.replace('_', ' ')} {table[name].iloc[0]}" for name in shared)
+    return Section(title, note and f"With {note}.", for_reading(table.drop(columns=shared)))
 
 
 def _comparisons(run: Run) -> Iterator[Section]:
@@ -82,7 +90,7 @@ def _comparisons(run: Run) -> Iterator[Section]:
 
     tables = {name: run.table(name) for name in TITLES if run.has(f"{name}.csv")}
     for name, table in tables.items():
-        yield Section(TITLES[name], table=for_reading(table))
+        yield _table_section(TITLES[name], table)
     for name, title in (
         ("table4", "Learning curves (Figure 4)"),
         ("table2", "Learning curves of the backbones"),

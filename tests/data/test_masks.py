@@ -106,7 +106,12 @@ def test_a_zip_and_the_parquet_copy_give_the_same_masks(plates, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["background\n7 up\negg tart\n\n", "\ufeff0\tbackground\r\n2\t egg tart\r\n1\t7 up"]
+    "text",
+    [
+        "background\n7 up\negg tart\n\n",
+        "\ufeff0\tbackground\r\n2\t egg tart\r\n1\t7 up",
+        '"0";"background"\n1.0;7 up\n"2";"egg tart"',
+    ],
 )
 def test_class_lists(tmp_path, text):
     (tmp_path / "classes.txt").write_text(text)
