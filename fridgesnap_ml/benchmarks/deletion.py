@@ -31,7 +31,7 @@ def parser() -> cli.Parser:
     parser = cli.Parser("fridgesnap_ml.benchmarks.deletion", __doc__)
     parser.add_argument("runs", metavar="RUN", nargs="+")
     parser.add_argument("--out", type=Path, required=True, help="CSV file to write")
-    parser.add_argument("--photos", type=cli.positive, default=30)
+    parser.add_argument("--photos", type=cli.positive, default=20)
     return parser
 
 

@@ -24,7 +24,7 @@ _EFFICIENTNET, _MOBILENET = ("efficientnet_b0_ra", 224), ("mobilenetv3_ra", 224)
 _VARIANTS = (
     [_MOBILENET], [_EFFICIENTNET], [_DENSENET], [_EFFICIENTNET, _MOBILENET],
     [_DINO], [_DINO, _DENSENET],
-    [_SIGLIP], [("siglip_base", 224)], [_SIGLIP, _MOBILENET], [_SIGLIP, _DINO],
+    [_SIGLIP], [_SIGLIP, _MOBILENET], [_SIGLIP, _DINO],
 )  # fmt: skip
 
 
