@@ -67,7 +67,7 @@ segmenters: resnet-unet segmenter
 	$(JOIN) segmentation/models.csv $(RUNS)/resnet-unet/trials.csv $(RUNS)/seg-best/trials.csv
 
 ablation:
-	$(PY) -m segmentation.ablation --data $(TRAYS) --size 48 --epochs 5 --out $(RUNS)/ablation
+	$(PY) -m segmentation.ablation --data $(TRAYS) --size 64 --epochs 10 --out $(RUNS)/ablation
 	cp $(RUNS)/ablation/trials.csv segmentation/ablation.csv
 	cp $(RUNS)/ablation/plots/figure?.png segmentation
 
