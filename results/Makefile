@@ -83,8 +83,8 @@ dedup-scale:
 speed:
 	$(PY) -m fridgesnap_ml.benchmarks.speed --data $(PHOTOS) --out benchmarks/speed.csv
 
-scale:
-	$(PY) -m fridgesnap_ml.benchmarks.scale $(PHOTOS) --backbone mobilenetv3_ra \
+scale:  # under a cap of 8 GB on memory other than mapped files
+	ulimit -d 7812500; $(PY) -m fridgesnap_ml.benchmarks.scale $(PHOTOS) --backbone mobilenetv3_ra \
 		--out benchmarks/scale.csv
 
 app:

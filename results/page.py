@@ -1,7 +1,7 @@
 """Fill the marked tables of README.md from this folder's CSV files and the papers' figures."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +12,7 @@ from fridgesnap_ml.experiments.published import published
 from fridgesnap_ml.runs.plots import figure
 from fridgesnap_ml.runs.tables import for_reading
 from segmentation.experiments.published import published as published_segmentation
+from segmentation.experiments.recipes import TABLE_4, TABLE_5, Recipe
 
 PAGE = Path(__file__).with_name("README.md")
 
@@ -48,12 +49,15 @@ def models() -> pd.DataFrame:
     return table
 
 
-def masks(name: str, needs: str, *columns: str, paper: str = "") -> pd.DataFrame:
+def masks(name: str, *columns: str) -> pd.DataFrame:
     table = read(f"segmentation/{name}").rename(columns=lambda name: name.removeprefix("test_"))
-    table = table.dropna(subset=needs)[["model", *columns]]
-    if paper:
-        table[f"paper's {paper}"] = table.model.map(published_segmentation()[paper])
-    return table
+    return table[["model", *columns]]
+
+
+def ablation(recipes: Sequence[Recipe], lead: str, *columns: str) -> pd.DataFrame:
+    table = masks("ablation", lead, *columns).dropna(subset=lead)
+    table = table[table.model.isin([recipe.name for recipe in recipes])]
+    return table.assign(**{f"paper's {lead}": table.model.map(published_segmentation()[lead])})
 
 
 def whole(name: str, *left_out: str) -> Callable[[], pd.DataFrame]:
@@ -61,8 +65,8 @@ def whole(name: str, *left_out: str) -> Callable[[], pd.DataFrame]:
     return lambda: read(name).drop(columns=settings, errors="ignore")
 
 
-AVERAGES = ("miou", "miou_per_image", "miou_per_image_absent_as_1", "pixel_accuracy", "dice")
-MULTILABEL = [f"multilabel_{name}" for name in ("accuracy", "recall", "f1", "iou")]
+AVERAGES = ("miou", "miou_per_image", "miou_per_image_absent_as_1", "multilabel_iou")
+MULTILABEL = [f"multilabel_{name}" for name in ("f1", "accuracy", "precision", "recall", "iou")]
 TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "table2": lambda: sweep("table2", "backbone"),
     "table3": lambda: sweep("table3", "factor", "value"),
@@ -72,11 +76,9 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "recipes": whole("classification/recipes", "data", "photos"),
     "export": whole("classification/export", "data", "photos", "backbone"),
     "deletion": whole("classification/deletion", "data"),
-    "segmenters": lambda: masks("models", "miou", "size", "epochs", "miou", "boundary_iou"),
-    "ablation": lambda: masks("ablation", "miou", *AVERAGES, "boundary_iou", paper="miou"),
-    "multilabel": lambda: masks("ablation", "multilabel_f1", *MULTILABEL, paper="multilabel_f1")[
-        5:
-    ],
+    "segmenters": lambda: masks("models", "size", "epochs", "miou", "boundary_iou"),
+    "ablation": lambda: ablation([*TABLE_4, *TABLE_5], *AVERAGES, "dice", "boundary_iou"),
+    "multilabel": lambda: ablation(TABLE_5, *MULTILABEL),
     "recall": whole("benchmarks/duplicate_recall", "data", "photos", "seconds"),
     "dedup-scale": whole("benchmarks/duplicate_scale"),
     "speed": whole("benchmarks/speed", "data", "photos", "weights"),
