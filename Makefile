@@ -26,8 +26,7 @@ test: .venv/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST)
 
 notebooks: .venv/installed
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter-execute --inplace \
-		--NbClientApp.log_level=WARN notebooks/*.ipynb
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python notebooks/execute.py
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \

@@ -1,8 +1,11 @@
 """Food photo classification: the FridgeSnap paper's sweep, and better models beyond it."""
 
 import os
+import warnings
 
 # Read once, when TensorFlow loads, so they are set before any module can import it.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # it prints a notice at any log level
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+
+warnings.filterwarnings("ignore", "IProgress not found")  # huggingface_hub, in a notebook

@@ -38,7 +38,8 @@ def convert(model: "keras.Model", quantize: str = "none", input_scale: float = 1
     """A program of built-in operators that takes one photo, with BatchNorm folded away."""
     import tensorflow as tf
 
-    logging.getLogger("absl").setLevel(logging.ERROR)
+    for name in ("absl", "tensorflow"):
+        logging.getLogger(name).setLevel(logging.ERROR)
     forward = tf.function(lambda x: model(x * input_scale, training=False), autograph=False)
     traced = forward.get_concrete_function(tf.TensorSpec((1, *model.input_shape[1:])))
     with tempfile.TemporaryDirectory() as folder, _native_logs_hidden():

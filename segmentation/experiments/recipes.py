@@ -60,7 +60,7 @@ RECIPES = {r.name: r for r in (BEST, *TABLE_4, *TABLE_5, RESNET_UNET, RESNET_UNE
 # For the notebooks: from a check that they run, to the paper's whole experiment.
 SCALES = {
     "smallest": {"size": 32, "epochs": 1, "limit": 10},
-    "quick": {"size": 48, "epochs": 4, "limit": 60},
+    "quick": {"size": 48, "epochs": 12, "limit": 60},
     "paper": {},
 }
 
