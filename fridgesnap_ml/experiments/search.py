@@ -27,7 +27,8 @@ def search(grid: Grid, score: Scorer) -> list[Row]:
     rows: list[Row] = []
 
     def compare(table: int, factor: str, candidates: dict[str, Trial]) -> Trial | None:
-        winner = _pick(list(candidates.values()), score, grid.prune and table < 4)
+        # Early epochs rank backbones wrongly, and every later trial would pay for it.
+        winner = _pick(list(candidates.values()), score, grid.prune and table == 3)
         rows.extend(Row(table, factor, v, t, t == winner) for v, t in candidates.items())
         return winner
 

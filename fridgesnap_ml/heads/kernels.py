@@ -11,7 +11,7 @@ import numpy as np
 from fridgesnap_ml.experiments.paper import OPTIMIZERS
 
 _SGD, _ADAM, _RMSPROP, _ADAGRAD, _ADAMAX, _NADAM = range(len(OPTIMIZERS))
-_TILE = 96
+_TILE = 96  # it sets the order of sums, so another value moves every recorded result a little
 _BETA_1, _BETA_2 = 0.9, 0.999
 _F = np.float32
 _EPSILON = _F(1e-7)

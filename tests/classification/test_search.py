@@ -33,4 +33,12 @@ def test_the_grid_strategy_is_the_full_product():
 def test_pruning_finds_the_same_winner_with_a_fraction_of_the_epochs():
     rows, spent = run(paper.Grid(prune=True))
     assert rows[-1].trial == paper.OPTIMAL
-    assert sum(spent.values()) < 0.2 * sum(run(paper.Grid())[1].values())
+    assert sum(spent.values()) < 0.5 * sum(run(paper.Grid())[1].values())
+
+
+def test_pruning_keeps_a_backbone_that_starts_slowly():
+    def score(trials, epochs):
+        leader = "vgg16" if epochs else "densenet121"
+        return [(trial.backbone == leader, 0) for trial in trials]
+
+    assert search(paper.Grid(prune=True), score)[-1].trial.backbone == "densenet121"
