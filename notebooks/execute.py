@@ -4,19 +4,13 @@ from pathlib import Path
 
 import nbclient
 import nbformat
-from traitlets.config import Config
 
 from data_tools.support.console import say
 from data_tools.support.files import write_text
 
 
 def execute(path: Path) -> None:
-    notebook = nbclient.execute(
-        nbformat.read(path, 4),
-        cwd=str(path.parent),
-        record_timing=False,
-        config=Config(KernelManager={"transport": "ipc"}),  # TCP brings a warning for each kernel
-    )
+    notebook = nbclient.execute(nbformat.read(path, 4), cwd=str(path.parent), record_timing=False)
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]

@@ -61,9 +61,14 @@ def read_photo(source: ImageSource, at_least: int | None = None) -> Image.Image:
         return upright_rgb(image)
 
 
+def read_for_model(source: ImageSource, size: int) -> Image.Image:
+    """The photo at the scale that every command decodes it at, so that they all answer alike."""
+    return read_photo(source, at_least=2 * size)
+
+
 def read_square(source: ImageSource, size: int) -> np.ndarray:
     """What a model sees: the whole photo squeezed to `(size, size, 3)` uint8."""
-    return to_square(read_photo(source, at_least=2 * size), size)
+    return to_square(read_for_model(source, size), size)
 
 
 def to_square(photo: Image.Image, size: int) -> np.ndarray:

@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image
 
 from data_tools.datasets.listing import split_named
-from data_tools.images.decode import read_photo, to_square
+from data_tools.images.decode import read_for_model, read_photo, to_square
 from data_tools.support.errors import InputError
 from data_tools.support.files import atomic
 from fridgesnap_ml.models.classifier import Classifier, Guess
@@ -52,7 +52,7 @@ class Camera:
         """Recognise a photo, and return the token that it waits under."""
         size = self.classifier.card.size
         with self._lock:
-            photo = read_photo(upload, 2 * size)
+            photo = read_for_model(upload, size)
             probabilities = self.classifier.probabilities(to_square(photo, size)[np.newaxis])[0]
             now, token = time.time(), secrets.token_urlsafe(16)
             fresh = [entry for entry in self._waiting.items() if entry[1].expires > now]

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import ImageEnhance, ImageOps
 
 from data_tools.datasets.manifest import Manifest
-from data_tools.images.decode import read_photo, read_square, to_square
+from data_tools.images.decode import read_for_model, read_square, to_square
 from data_tools.support.console import progress
 from data_tools.support.parallel import thread_map
 from fridgesnap_ml.experiments.epochs import Batch, History, Lesson, fit_resumably, shuffled_batches
@@ -33,7 +33,7 @@ def unfreeze_last_blocks(model: keras.Model, backbone: str) -> None:
 
 
 def augmented(path: Path, size: int, rng: np.random.Generator) -> np.ndarray:
-    photo = read_photo(path, 2 * size)
+    photo = read_for_model(path, size)
     extent = np.array(photo.size) * rng.uniform(0.7, 1, 2)
     corner = (photo.size - extent) * rng.random(2)
     photo = photo.resize((size, size), box=(*corner, *(corner + extent)))

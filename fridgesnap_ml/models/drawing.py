@@ -8,11 +8,12 @@ import matplotlib as mpl
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from data_tools.images.decode import read_photo
+from data_tools.images.decode import read_for_model, read_photo
 from data_tools.images.find import expand_paths, output_stems
 from data_tools.support.console import progress, say
 from data_tools.support.errors import InputError, UnreadableImageError
 from data_tools.support.files import atomic, printable, require_outside
+from fridgesnap_ml.models.card import Card
 from fridgesnap_ml.models.classifier import Guess
 
 _SHORTEST, _LONGEST = 448, 1280
@@ -89,6 +90,8 @@ def for_each_photo(
 
 
 class Explainer(Protocol):
+    card: Card
+
     def explain(
         self, photo: Image.Image, label: str | None, method: str
     ) -> tuple[np.ndarray, Guess]: ...
@@ -104,7 +107,7 @@ def write_explanations(
     """Write `<stem>-<method>.png` for each photo, and count the unreadable files."""
 
     def write(path: Path, photo: Image.Image, files: list[Path]) -> None:
-        heat, guess = model.explain(photo, label, method)
+        heat, guess = model.explain(read_for_model(path, model.card.size), label, method)
         caption = f"{guess.label} {guess.probability:.1%}"
         save_picture(with_legend(heat_overlay(photo, heat), [(caption, None)]), files[0])
         print(f"{printable(files[0])}: {caption}")

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from data_tools.datasets.listing import Photo
 from data_tools.datasets.manifest import Manifest
 from data_tools.datasets.splits import leaked
-from data_tools.images.decode import read_photo
+from data_tools.images.decode import read_for_model, read_photo
 from data_tools.support.console import progress
 from data_tools.support.files import atomic, write_json
 from data_tools.support.pages import photo_uri
@@ -120,7 +120,7 @@ def _gradcam_row(classifier: "Classifier", photos: list[Photo]) -> list[tuple[st
 
     row = []
     for photo in progress(photos, "Grad-CAM"):
-        picture = read_photo(photo.path, 2 * classifier.card.size)
+        picture = read_for_model(photo.path, classifier.card.size)
         heat, guess = classifier.explain(picture, photo.label)
         row.append(
             (photo_uri(heat_overlay(picture, heat), 160), f"{guess.label} {guess.probability:.0%}")

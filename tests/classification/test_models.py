@@ -9,7 +9,7 @@ from PIL import Image
 from data_tools.datasets.sample import draw_plate
 from data_tools.images.decode import read_square
 from data_tools.support.errors import InputError
-from fridgesnap_ml.api import export, load_classifier, train
+from fridgesnap_ml.api import export, load_classifier, train, write_explanations
 from fridgesnap_ml.experiments import epochs
 from fridgesnap_ml.models import card, exporting
 from fridgesnap_ml.models.gradcam import GradCam
@@ -74,6 +74,19 @@ def test_explain_keeps_the_aspect_ratio_and_never_overwrites(trained, tmp_path, 
             "x",
         )[2]
     )
+
+
+def test_explain_and_predict_see_the_same_pixels_of_a_large_jpeg(trained, tmp_path, monkeypatch):
+    photo = tmp_path / "noise.jpg"
+    Image.fromarray(np.random.default_rng(0).integers(256, size=(700, 900, 3), dtype="uint8")).save(
+        photo
+    )
+    classifier, seen = load_classifier(trained.model_path), []
+    answer = classifier.probabilities
+    monkeypatch.setattr(classifier, "probabilities", lambda x: seen.append(x) or answer(x))
+    classifier.predict(photo)
+    write_explanations(classifier, [photo], tmp_path / "maps")
+    np.testing.assert_array_equal(*seen)
 
 
 def test_the_saved_probe_reproduces_its_recorded_predictions(trained, photos):
