@@ -33,7 +33,12 @@ def test_the_grid_strategy_is_the_full_product():
 def test_pruning_finds_the_same_winner_with_a_fraction_of_the_epochs():
     rows, spent = run(paper.Grid(prune=True))
     assert rows[-1].trial == paper.OPTIMAL
-    assert sum(spent.values()) < 0.5 * sum(run(paper.Grid())[1].values())
+    in_full = run(paper.Grid())[1]
+    assert sum(spent.values()) < 0.5 * sum(in_full.values())
+    for row in rows:
+        if row.table == 2:
+            assert spent.pop(row.trial) == in_full.pop(row.trial)
+    assert sum(spent.values()) < 0.2 * sum(in_full.values())
 
 
 def test_pruning_keeps_a_backbone_that_starts_slowly():
