@@ -53,7 +53,8 @@ def make_head(trial: Trial, features: Features, classes: int) -> Head:
     if use_cpu_kernels():
         from fridgesnap_ml.heads.fused import FusedHead
 
-        return FusedHead(trial, weights, features)
+        if FusedHead.supports(*weights[0].shape):
+            return FusedHead(trial, weights, features)
     from fridgesnap_ml.heads.dense import KerasHead
 
     return KerasHead(trial, weights, features)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from scipy.special import expit, ndtr, softmax
@@ -10,6 +11,7 @@ from data_tools.support.parallel import cores
 from fridgesnap_ml.experiments.paper import Trial
 from fridgesnap_ml.features.store import Features
 from fridgesnap_ml.heads import kernels
+from fridgesnap_ml.heads.simd import LANES
 from fridgesnap_ml.metrics import accuracy_and_loss
 
 # Fixed, so that sums are taken in one order and results do not depend on the number of cores.
@@ -36,14 +38,21 @@ class FusedHead:
         self._rng = np.random.default_rng([trial.seed, 2])
         self._pool = ThreadPoolExecutor(min(cores(), _BLOCKS))
         self._factors = np.zeros(3, np.float32)
-        self._no_batch = np.empty((0, len(weights[0])), np.uint16)
-        self._pending = self._no_batch, np.empty((0, trial.hidden_units), np.float32)
+        inputs, units = weights[0].shape
+        strips = inputs // kernels.STRIP
+        self._edges = [strips * block // _BLOCKS * kernels.STRIP for block in range(_BLOCKS + 1)]
+        self._nothing = np.empty((0, inputs), np.uint16), np.empty((0, units), np.float32)
+        self._pending = self._nothing
+
+    @staticmethod
+    def supports(inputs: int, units: int) -> bool:
+        return inputs % kernels.STRIP == 0 and units % LANES == 0
 
     def train_step(self, index: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
         """Learn from one batch, and return the accuracy and loss that it had before."""
         _, _, top, top_bias = self._weights
         batch = self._bits(index)
-        hidden, slope = self._hidden(batch)
+        hidden, slope = self._activate(self._pass_over_kernel(batch))
         survival = np.float32(1 - self._trial.dropout)
         mask = (self._rng.random(hidden.shape, np.float32) < survival) / survival
         hidden = hidden * mask
@@ -67,29 +76,37 @@ class FusedHead:
         return accuracy_and_loss(logits, targets)
 
     def logits(self, index: np.ndarray) -> np.ndarray:
-        return self._hidden(self._bits(index))[0] @ self._weights[2] + self._weights[3]
+        self._catch_up()
+        batch, (kernel, _, top, top_bias) = self._bits(index), self._weights
+
+        def product(first: int, last: int) -> np.ndarray:
+            x = kernels.widen(batch, first, np.empty((len(batch), last - first), np.float32))
+            return x @ kernel[first:last]
+
+        return self._activate(self._sum_over_blocks(product))[0] @ top + top_bias
 
     def get_weights(self) -> list[np.ndarray]:
-        self._multiply(self._no_batch)
+        self._catch_up()
         return [part.copy() for part in self._weights]
 
     def set_weights(self, weights: list[np.ndarray]) -> None:
-        self._multiply(self._no_batch)
-        self._weights = weights
+        self._weights, self._pending = weights, self._nothing
 
     def _bits(self, index: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(self._features[index]).reshape(len(index), -1).view(np.uint16)
 
-    def _hidden(self, batch: np.ndarray) -> Pair:
-        return _ACTIVATIONS[self._trial.activation](self._multiply(batch) + self._weights[1])
+    def _activate(self, product: np.ndarray) -> Pair:
+        return _ACTIVATIONS[self._trial.activation](product + self._weights[1])
 
-    def _multiply(self, batch: np.ndarray) -> np.ndarray:
+    def _catch_up(self) -> None:
+        if self._pending is not self._nothing:
+            self._pass_over_kernel(self._nothing[0])
+
+    def _pass_over_kernel(self, batch: np.ndarray) -> np.ndarray:
         """Apply the pending update, and return `batch @ kernel`."""
-        kernel, pending = self._weights[0], self._pending
-        self._pending = self._no_batch, pending[1]
-        state = self._optimizer.kind, self._factors, kernel, self._slots[0], *pending, batch
-        edges = [len(kernel) * block // _BLOCKS for block in range(_BLOCKS + 1)]
-        parts = self._pool.map(
-            lambda *rows: kernels.update_and_multiply(*state, *rows), edges, edges[1:]
-        )
-        return np.sum(list(parts), axis=0)
+        pending, self._pending = self._pending, self._nothing
+        state = self._optimizer.kind, self._factors, self._weights[0], self._slots[0]
+        return self._sum_over_blocks(partial(kernels.update_and_multiply, *state, *pending, batch))
+
+    def _sum_over_blocks(self, work: Callable[[int, int], np.ndarray]) -> np.ndarray:
+        return np.sum(list(self._pool.map(work, self._edges, self._edges[1:])), axis=0)

@@ -1,17 +1,19 @@
 """Keras's six optimisers, fused with the products of the head's first layer.
 
 That layer has up to 100 M weights, and a framework's step is mostly spent moving them and their
-gradient through memory. Here each tile of rows gets its gradient, its update and its part of the
-next batch's forward product while it is in the processor's cache: one pass, and no gradient array.
+gradient through memory. Here each strip of four rows gets its gradient, its update and its part of
+the next batch's forward product while it is in the processor's cache: one pass, and no gradient
+array. The products are written out, since BLAS cannot fetch the next strip while it multiplies.
 """
 
 import numba
 import numpy as np
 
 from fridgesnap_ml.experiments.paper import OPTIMIZERS
+from fridgesnap_ml.heads.simd import LANES, add_scaled, load, prefetch, store, zeros
 
 _SGD, _ADAM, _RMSPROP, _ADAGRAD, _ADAMAX, _NADAM = range(len(OPTIMIZERS))
-_TILE = 96  # it sets the order of sums, so another value moves every recorded result a little
+STRIP = 4
 _BETA_1, _BETA_2 = 0.9, 0.999
 _F = np.float32
 _EPSILON = _F(1e-7)
@@ -94,13 +96,54 @@ def update(
 
 
 @_compiled
-def _widen(bits: np.ndarray, start: int, stop: int) -> np.ndarray:
-    tile = np.empty((len(bits), stop - start), np.float32)
-    for row in range(len(bits)):
-        source = bits[row, start:stop]
-        for column in range(stop - start):
-            tile[row, column] = _HALF_VALUES[source[column]]
-    return tile
+def widen(bits: np.ndarray, start: int, out: np.ndarray) -> np.ndarray:
+    """Fill `out` with the features from column `start` on."""
+    for photo in range(len(bits)):
+        for column in range(out.shape[1]):
+            out[photo, column] = _HALF_VALUES[bits[photo, start + column]]
+    return out
+
+
+@_compiled
+def _strip_gradient(
+    x: np.ndarray, delta: np.ndarray, out: np.ndarray, kernel: np.ndarray, ahead: int
+) -> None:
+    """`out = x.T @ delta`, while the next strip's weights are fetched."""
+    panels, photos, _ = delta.shape
+    units = panels * LANES
+    for panel in range(panels):
+        at = panel * LANES
+        for line in range(STRIP):
+            prefetch(kernel, ahead + STRIP * at + line * LANES)
+        a = b = c = d = zeros()
+        for photo in range(photos):
+            error = load(delta, (panel * photos + photo) * LANES)
+            a, b = add_scaled(a, x[photo, 0], error), add_scaled(b, x[photo, 1], error)
+            c, d = add_scaled(c, x[photo, 2], error), add_scaled(d, x[photo, 3], error)
+        store(out, at, a)
+        store(out, at + units, b)
+        store(out, at + 2 * units, c)
+        store(out, at + 3 * units, d)
+
+
+@_compiled
+def _strip_product(
+    x: np.ndarray, strip: np.ndarray, total: np.ndarray, slots: np.ndarray, ahead: int
+) -> None:
+    """`total += x @ strip`, while the next strip's slots are fetched."""
+    panels, photos, _ = total.shape
+    units = panels * LANES
+    for panel in range(panels):
+        at = panel * LANES
+        for slot in range(len(slots)):
+            for line in range(STRIP):
+                prefetch(slots, slot * slots.shape[1] + ahead + STRIP * at + line * LANES)
+        a, b = load(strip, at), load(strip, at + units)
+        c, d = load(strip, at + 2 * units), load(strip, at + 3 * units)
+        for photo in range(photos):
+            place = (panel * photos + photo) * LANES
+            half = add_scaled(add_scaled(load(total, place), x[photo, 0], a), x[photo, 1], b)
+            store(total, place, add_scaled(add_scaled(half, x[photo, 2], c), x[photo, 3], d))
 
 
 @_compiled
@@ -117,20 +160,19 @@ def update_and_multiply(
 ) -> np.ndarray:
     """On rows `first:last`, apply `last_batch.T @ last_delta`, and return `batch @ kernel`.
 
-    Either batch may be empty, which skips its half of the work.
+    Either batch may be empty. The rows must make whole strips, and the units whole panels.
     """
     units = kernel.shape[1]
-    total = np.zeros((len(batch), units), np.float32)
-    part, gradient = np.empty_like(total), np.empty((_TILE, units), np.float32)
-    for start in range(first, last, _TILE):
-        stop = min(start + _TILE, last)
-        rows = kernel[start:stop]
+    panels = units // LANES
+    # In panels of (photos, LANES), which are read in one stream.
+    delta = last_delta.reshape(len(last_batch), panels, LANES).transpose(1, 0, 2).copy()
+    total = np.zeros((panels, len(batch), LANES), np.float32)
+    last_x, x = np.empty((len(last_batch), STRIP), _F), np.empty((len(batch), STRIP), _F)
+    gradient = np.empty(STRIP * units, np.float32)
+    for row in range(first, last, STRIP):
+        strip, ahead = kernel[row : row + STRIP].ravel(), (row + STRIP) * units
         if len(last_batch):
-            g = np.dot(_widen(last_batch, start, stop).T, last_delta, gradient[: stop - start])
-            update(kind, factors, rows.ravel(), g.ravel(), slots, start * units)
-        if len(batch):
-            np.dot(_widen(batch, start, stop), rows, part)
-            flat_total, flat_part = total.ravel(), part.ravel()
-            for i in range(len(flat_total)):
-                flat_total[i] += flat_part[i]
-    return total
+            _strip_gradient(widen(last_batch, row, last_x), delta, gradient, kernel, ahead)
+            update(kind, factors, strip, gradient, slots, row * units)
+        _strip_product(widen(batch, row, x), strip, total, slots, ahead)
+    return total.transpose(1, 0, 2).copy().reshape(len(batch), units)

@@ -14,14 +14,14 @@ from fridgesnap_ml.heads import dense, fit, linear
 from fridgesnap_ml.heads.fused import FusedHead
 from fridgesnap_ml.models.assemble import paper_model
 
-SMALL = paper.Trial(hidden_units=16, dropout=0.0)
+SMALL = paper.Trial(hidden_units=48, dropout=0.0)
 RNG = np.random.default_rng(0)
-FEATURES = Features(RNG.normal(size=(20, 3, 3, 101)).astype("float16"), np.arange(20))
+FEATURES = Features(RNG.normal(size=(20, 3, 3, 100)).astype("float16"), np.arange(20))
 TARGETS = np.arange(20) % 3
 
 
 def trained_weights(kind, trial):
-    head = kind(trial, fit.initial_weights(trial, 909, 3), FEATURES)
+    head = kind(trial, fit.initial_weights(trial, 900, 3), FEATURES)
     scores = [
         head.train_step(index, TARGETS[index]) for index in np.split(np.arange(20), [8, 16]) * 2
     ]
@@ -37,8 +37,22 @@ def test_the_fused_head_takes_the_same_steps_as_keras(optimizer, activation):
         trained_weights(kind, trial) for kind in (FusedHead, dense.KerasHead)
     )
     np.testing.assert_allclose(our_scores, their_scores, atol=1e-4)
-    for start, a, b in zip(fit.initial_weights(trial, 909, 3), ours, theirs, strict=True):
+    for start, a, b in zip(fit.initial_weights(trial, 900, 3), ours, theirs, strict=True):
         assert np.linalg.norm(a - b) < 2e-3 * np.linalg.norm(b - start)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "units", "kind"),
+    [(8, 16, FusedHead), (9, 16, dense.KerasHead), (8, 17, dense.KerasHead)],
+)
+def test_a_head_of_any_shape_multiplies_all_its_weights(inputs, units, kind):
+    x = np.random.default_rng(1).normal(size=(5, inputs)).astype("float16")
+    head = fit.make_head(replace(SMALL, hidden_units=units), Features(x, np.arange(5)), 3)
+    head.train_step(np.arange(5), TARGETS[:5])
+    kernel, bias, top, top_bias = head.get_weights()
+    expected = np.maximum(x @ kernel + bias, 0) @ top + top_bias
+    assert type(head) is kind
+    np.testing.assert_allclose(head.logits(np.arange(5)), expected, atol=1e-5)
 
 
 def test_features_held_on_the_device_train_alike(monkeypatch):
@@ -52,7 +66,7 @@ def test_dropout_silences_its_share_and_scales_the_rest():
         trial = replace(
             SMALL, optimizer="sgd", activation="tanh", hidden_units=2000, dropout=dropout
         )
-        weights = fit.initial_weights(trial, 909, 3)
+        weights = fit.initial_weights(trial, 900, 3)
         weights[0][:] = 0  # so that the logits do not depend on the mask
         head = FusedHead(trial, weights, FEATURES)
         head.train_step(np.array([0]), np.array([0]))
@@ -85,7 +99,7 @@ def test_a_head_from_the_cache_matches_one_trained_through_the_whole_model(tiny,
 
 def test_early_stopping_restores_the_best_epoch(photos):
     manifest = load_manifest(photos)
-    noise = Features(RNG.normal(size=(45, 50)).astype("float16"), np.arange(45))
+    noise = Features(RNG.normal(size=(45, 52)).astype("float16"), np.arange(45))
     fitted = fit.fit_head(replace(SMALL, learning_rate=0.02, patience=3), noise, manifest)
     val = manifest.indices("val")
     assert fitted.best_epoch < len(fitted.history) < SMALL.max_epochs
