@@ -33,7 +33,9 @@ def parser() -> cli.Parser:
         choices=paper.SCALINGS,
         help="unit divides by 255, whatever the backbone expects",
     )
-    parser.add_argument("--prune", action="store_true", help="stop hopeless trials early")
+    parser.add_argument(
+        "--prune", action="store_true", help="choose winners on a part of the photos"
+    )
     parser.add_argument("--with-ours", action="store_true", help="add our best recipe to Table 4")
     parser.add_argument("--ray", metavar="ADDRESS", help="run on a Ray cluster; local starts one")
     parser.add_argument(

@@ -49,7 +49,7 @@ def _ours(photos: Path) -> dict[str, float]:
     manifest = load_manifest(photos)
     with open_run(photos.with_name("run"), "benchmark", {}, manifest) as run:
         runner = Runner(run, manifest, [0])
-        runner.score(TRIALS, None)
+        runner.score(TRIALS)
         runner.save_winner()
         return {"accuracy": runner.records(_COMPARED)[0]["val_accuracy"]}
 

@@ -17,6 +17,7 @@ from data_tools.support.console import progress
 from data_tools.support.errors import InputError, one_line
 from data_tools.support.files import cache_root
 from fridgesnap_ml.experiments import jobs
+from fridgesnap_ml.experiments.paper import Trial
 from fridgesnap_ml.features.extract import cached_features
 from fridgesnap_ml.features.store import FeatureSpec, FeatureStore
 from fridgesnap_ml.runs.folder import Record, Run
@@ -34,9 +35,9 @@ def _extract(spec: FeatureSpec, photos: list[Photo], folder: Path) -> InputError
     return None
 
 
-def _train(folder: Path, manifest: Manifest, job: jobs.Job) -> Record:
+def _train(folder: Path, manifest: Manifest, trial: Trial) -> Record:
     _require_shared(folder)
-    return jobs.execute(Run(folder), manifest, job)
+    return jobs.execute(Run(folder), manifest, trial)
 
 
 def _require_shared(folder: Path) -> None:
@@ -81,23 +82,24 @@ def ray_executor(address: str) -> Iterator[jobs.Executor]:
                 bar.update()
                 yield ray.get(done)
 
-    def run_on_cluster(
-        run: Run, manifest: Manifest, wanted: Sequence[jobs.Job]
-    ) -> Iterator[Record]:
+    def run_on_cluster(run: Run, manifest: Manifest, wanted: Sequence[Trial]) -> Iterator[Record]:
         folder = run.folder.absolute()
         photos = [replace(photo, path=photo.path.absolute()) for photo in manifest.photos]
-        by_digest, shards = {photo.digest: photo for photo in photos}, {}
-        for spec in dict.fromkeys(jobs.feature_spec(job.trial) for job in wanted):
+        manifest, shards = replace(manifest, photos=photos), {}
+        # Each spec's largest trial has all the photos of its others.
+        largest = {jobs.feature_spec(t): t for t in sorted(wanted, key=lambda t: t.train_share)}
+        for spec, trial in largest.items():
+            by_digest = {photo.digest: photo for photo in jobs.photos_for(trial, manifest).photos}
             missing = [by_digest[digest] for digest in FeatureStore(spec).missing(by_digest)]
             count = min(slots, -(-len(missing) // _MIN_SHARD))
             shards[spec] = [extract.remote(spec, missing[at::count], folder) for at in range(count)]
         list(as_finished([task for tasks in shards.values() for task in tasks], "Features"))
-        shared, started = ray.put(replace(manifest, photos=photos)), []
-        for job in wanted:
-            if errors := list(filter(None, ray.get(shards[jobs.feature_spec(job.trial)]))):
-                yield jobs.failed(job.trial, errors[0])
+        shared, started = ray.put(manifest), []
+        for trial in wanted:
+            if errors := list(filter(None, ray.get(shards[jobs.feature_spec(trial)]))):
+                yield jobs.failed(trial, errors[0])
             else:
-                started.append(train.remote(folder, shared, job))
+                started.append(train.remote(folder, shared, trial))
         yield from as_finished(started, "Trials")
 
     try:

@@ -1,8 +1,9 @@
 """One trial's work, in a form that can run here or on another machine."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -20,23 +21,28 @@ from fridgesnap_ml.runs.folder import Record, Run, trial_record
 
 HEAD_SUFFIX = ".npz"
 
-
-@dataclass(frozen=True)
-class Job:
-    trial: Trial
-    stop_after: int | None = None
-
-
-# Yields each job's record as it ends. The caller commits it.
-Executor = Callable[[Run, Manifest, Sequence[Job]], Iterator[Record]]
+# Yields each trial's record as it ends. The caller commits it.
+Executor = Callable[[Run, Manifest, Sequence[Trial]], Iterator[Record]]
 
 
 def feature_spec(trial: Trial) -> FeatureSpec:
     return FeatureSpec(get_backbone(trial.backbone), trial.size, trial.scaling)
 
 
-def validation_score(record: Record, epochs: int | None = None) -> Score:
-    return max((epoch["val_accuracy"], -epoch["val_loss"]) for epoch in record["history"][:epochs])
+def photos_for(trial: Trial, manifest: Manifest) -> Manifest:
+    """What a trial may see. A partial one has no test photos, and its share lies in any larger."""
+    if not trial.is_partial:
+        return manifest
+    kept = [photo for photo in manifest.photos if photo.split == "val"]
+    train = sorted((p for p in manifest.photos if p.split == "train"), key=lambda p: p.digest)
+    for label in manifest.classes:
+        photos = [photo for photo in train if photo.label == label]
+        kept += photos[: math.ceil(trial.train_share * len(photos))]
+    return replace(manifest, photos=kept)
+
+
+def validation_score(record: Record) -> Score:
+    return max((epoch["val_accuracy"], -epoch["val_loss"]) for epoch in record["history"])
 
 
 def leader(run: Run) -> Record | None:
@@ -49,30 +55,26 @@ def failed(trial: Trial, error: Exception) -> Record:
     return trial_record(trial.key, asdict(trial), "failed", cause=str(error))
 
 
-def execute(run: Run, manifest: Manifest, job: Job) -> Record:
+def execute(run: Run, manifest: Manifest, trial: Trial) -> Record:
     """Train one head. Its weights are written only if they could become the run's model."""
-    trial = job.trial
+    manifest = photos_for(trial, manifest)
     try:
         features = cached_features(feature_spec(trial), manifest.photos)
         start = time.perf_counter()
-        fitted = fit_head(trial, features, manifest, job.stop_after)
+        fitted = fit_head(trial, features, manifest)
     except InputError as error:
         return failed(trial, error)
     record = trial_record(
         trial.key,
         asdict(trial),
-        "pruned" if job.stop_after else "ok",
+        "partial" if trial.is_partial else "ok",
         epochs=len(fitted.history),
         seconds=time.perf_counter() - start,
         history=fitted.history,
     )
     if fitted.logits is None:
         accuracy, minus_loss = validation_score(record)
-        return record | {
-            "stop_after": job.stop_after,
-            "val_accuracy": accuracy,
-            "val_loss": -minus_loss,
-        }
+        return record | {"val_accuracy": accuracy, "val_loss": -minus_loss}
     save_test_logits(run, trial.key, fitted.logits[manifest.indices("test")])
     best = leader(run)
     if (
@@ -85,5 +87,5 @@ def execute(run: Run, manifest: Manifest, job: Job) -> Record:
     return record | score_splits(manifest, fitted.logits)
 
 
-def run_here(run: Run, manifest: Manifest, jobs: Sequence[Job]) -> Iterator[Record]:
-    return (execute(run, manifest, job) for job in jobs)
+def run_here(run: Run, manifest: Manifest, trials: Sequence[Trial]) -> Iterator[Record]:
+    return (execute(run, manifest, trial) for trial in trials)

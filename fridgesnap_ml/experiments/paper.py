@@ -36,6 +36,7 @@ class Trial:
     patience: int = 5  # on validation accuracy; the paper gives neither the number nor the metric
     scaling: str = "native"
     seed: int = 0
+    train_share: float = 1.0  # of each class's training photos; less only to screen candidates
 
     def __post_init__(self) -> None:
         get_backbone(self.backbone)
@@ -51,6 +52,10 @@ class Trial:
             raise InputError(f"epochs must be at least 1, got {self.max_epochs}")
 
     @property
+    def is_partial(self) -> bool:
+        return self.train_share < 1
+
+    @property
     def key(self) -> str:
         return fingerprint(asdict(self))[:10]
 
@@ -59,7 +64,7 @@ class Trial:
         return (
             f"{self.backbone}, {self.size} px, {self.optimizer}, dropout {self.dropout}, "
             f"{self.activation}, batch {self.batch_size}, seed {self.seed}"
-        )
+        ) + (f", {self.train_share:.0%} of train" if self.is_partial else "")
 
 
 BASELINE = Trial()

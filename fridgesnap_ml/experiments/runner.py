@@ -9,7 +9,7 @@ from data_tools.datasets.manifest import Manifest
 from data_tools.support.console import say
 from data_tools.support.files import read_json
 from fridgesnap_ml.experiments import jobs
-from fridgesnap_ml.experiments.jobs import HEAD_SUFFIX, Executor, Job
+from fridgesnap_ml.experiments.jobs import HEAD_SUFFIX, Executor
 from fridgesnap_ml.experiments.paper import Trial
 from fridgesnap_ml.experiments.search import Score
 from fridgesnap_ml.features.extract import cached_features
@@ -25,15 +25,15 @@ class Runner:
         self._seeds = list(dict.fromkeys(seeds))
         self._failed_now: set[str] = set()  # earlier commands' failures get another try
 
-    def score(self, configurations: Sequence[Trial], epochs: int | None) -> list[Score | None]:
-        """Each configuration's validation score within `epochs`, averaged over the seeds."""
+    def score(self, configurations: Sequence[Trial]) -> list[Score | None]:
+        """Each configuration's validation score, averaged over the seeds."""
         trials = dict.fromkeys(trial for each in configurations for trial in self._seeded(each))
-        self._train([Job(trial, epochs) for trial in trials if not self._is_done(trial, epochs)])
+        self._train([trial for trial in trials if not self._is_done(trial)])
 
         def mean(records: list[Record]) -> Score | None:
             if any(record["status"] == "failed" for record in records):
                 return None
-            accuracy, loss = np.mean([jobs.validation_score(r, epochs) for r in records], axis=0)
+            accuracy, loss = np.mean([jobs.validation_score(r) for r in records], axis=0)
             return round(float(accuracy), 12), float(loss)
 
         return [mean(self.records(each)) for each in configurations]
@@ -55,7 +55,7 @@ class Runner:
             from fridgesnap_ml.models.assemble import paper_model, save_classifier
 
             if not run.trial_path(key, HEAD_SUFFIX).exists():  # the model was deleted
-                self._train([Job(trial)])
+                self._train([trial])
                 return self.save_winner()
             say(f"Saving the best model: {trial.title}")
             run.report_path.unlink(missing_ok=True)
@@ -71,13 +71,13 @@ class Runner:
     def _seeded(self, configuration: Trial) -> list[Trial]:
         return [replace(configuration, seed=seed) for seed in self._seeds]
 
-    def _is_done(self, trial: Trial, epochs: int | None) -> bool:
+    def _is_done(self, trial: Trial) -> bool:
         record = self._run.record(trial.key)
-        if record is None or record["status"] == "failed":
-            return trial.key in self._failed_now
-        return record["status"] == "ok" or (epochs is not None and record["stop_after"] >= epochs)
+        return trial.key in self._failed_now or (
+            record is not None and record["status"] != "failed"
+        )
 
-    def _train(self, wanted: list[Job]) -> None:
+    def _train(self, wanted: list[Trial]) -> None:
         for record in self._executor(self._run, self._manifest, wanted):
             self._run.write_record(record)
             title = Trial(**record["settings"]).title

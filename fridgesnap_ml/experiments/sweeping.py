@@ -59,7 +59,9 @@ def sweep(
     with open_run(out, "sweep", settings, manifest) as run:
         with _executor(ray) as executor:
             runner = Runner(run, manifest, grid.seeds, executor)
-            rows = search(grid, runner.score)
+            rows = search(
+                grid, runner.score, len(manifest.indices("train")) / len(manifest.classes)
+            )
             winner = runner.save_winner()
         if with_ours and not run.has("ours/report.html"):
             run.report_path.unlink(missing_ok=True)
@@ -76,7 +78,7 @@ def sweep(
 def plan(manifest: Manifest, grid: Grid) -> Plan:
     """What `sweep` would train. Values that depend on an earlier step are shown as "winner"."""
 
-    def first_wins(trials: Sequence[Trial], epochs: int | None) -> list[Score | None]:
+    def first_wins(trials: Sequence[Trial]) -> list[Score | None]:
         return [(0.0, 0.0) for _ in trials]
 
     listed = []
@@ -128,6 +130,8 @@ def _write_comparisons(run: Run, runner: Runner, rows: list[Row]) -> None:
                 if number == 3
                 else {row.factor: row.value}
             )
+            if row.trial.is_partial:
+                heading["train_share"] = row.trial.train_share
             if number == 4:
                 names = ("backbone", "size", "optimizer", "dropout", "activation", "batch_size")
                 heading |= {name: getattr(row.trial, name) for name in names}

@@ -47,7 +47,7 @@ def train(
             return run
         if isinstance(chosen, Trial):
             runner = Runner(run, manifest, [seed])
-            runner.score([chosen], None)
+            runner.score([chosen])
             winner = runner.save_winner()
         else:
             from fridgesnap_ml.experiments.probing import run_probe

@@ -60,14 +60,12 @@ def make_head(trial: Trial, features: Features, classes: int) -> Head:
     return KerasHead(trial, weights, features)
 
 
-def fit_head(
-    trial: Trial, features: Features, manifest: Manifest, stop_after: int | None = None
-) -> Fitted:
-    """Train until validation accuracy stalls. Cut short by `stop_after`, it never sees test."""
+def fit_head(trial: Trial, features: Features, manifest: Manifest) -> Fitted:
+    """Train until validation accuracy stalls. A partial trial keeps only its history."""
     head = make_head(trial, features, len(manifest.classes))
     train, val, targets = manifest.indices("train"), manifest.indices("val"), manifest.targets
     rng = np.random.default_rng([trial.seed, 1])
-    epochs = stop_after or trial.max_epochs
+    epochs = trial.max_epochs
     history: list[dict[str, float]] = []
     weights: list[np.ndarray] = []
     best, best_epoch, stalled = (-1.0, 0.0), 0, 0
@@ -86,10 +84,10 @@ def fit_head(
             stalled = 0 if scores["val_accuracy"] > best[0] else stalled + 1
             if (score := (scores["val_accuracy"], -scores["val_loss"])) > best:
                 best, best_epoch = score, epoch
-                weights = [] if stop_after else head.get_weights()
+                weights = [] if trial.is_partial else head.get_weights()
             if stalled >= trial.patience:
                 break
-        if stop_after:
+        if trial.is_partial:
             return Fitted(weights, history, best_epoch, None)
         head.set_weights(weights)
         return Fitted(weights, history, best_epoch, _logits(head, np.arange(len(targets))))

@@ -4,12 +4,13 @@ An address is a contiguous float32 array and a flat index into it. Nothing check
 Numba's cache does not notice edits to this file: after one, touch `kernels.py`.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic, models, register_model
 
 LANES = 16  # float32 values in a vector, and in a cache line
 _FLOATS, _INT = ir.VectorType(ir.FloatType(), LANES), ir.IntType(32)
@@ -20,7 +21,9 @@ class _VectorType(types.Type):
 
 
 _VECTOR = _VectorType("vector")
-register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+extending.register_model(_VectorType)(partial(extending.models.PrimitiveModel, be_type=_FLOATS))
+# Each function below takes types and returns code to emit. Callers pass values and get a value.
+_intrinsic: Callable[[Callable], Callable[..., Any]] = extending.intrinsic
 
 
 def _address(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
@@ -36,12 +39,12 @@ def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *values: ir.Value) 
     return builder.call(get_or_insert_function(builder.module, kind, name), values)
 
 
-@intrinsic
+@_intrinsic
 def zeros(_: Any) -> tuple:
     return _VECTOR(), lambda *_: _FLOATS(None)
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: types.Array, at: types.Integer) -> tuple:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
         return builder.load(_address(context, builder, signature, values), align=4)
@@ -49,7 +52,7 @@ def load(_: Any, array: types.Array, at: types.Integer) -> tuple:
     return _VECTOR(array, types.intp), emit
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: types.Array, at: types.Integer, vector: _VectorType) -> tuple:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> None:
         builder.store(values[2], _address(context, builder, signature, values), align=4)
@@ -57,7 +60,7 @@ def store(_: Any, array: types.Array, at: types.Integer, vector: _VectorType) ->
     return types.none(array, types.intp, vector), emit
 
 
-@intrinsic
+@_intrinsic
 def prefetch(_: Any, array: types.Array, at: types.Integer) -> tuple:
     """Start a cache line on its way. An address past the array's end is harmless."""
 
@@ -69,7 +72,7 @@ def prefetch(_: Any, array: types.Array, at: types.Integer) -> tuple:
     return types.none(array, types.intp), emit
 
 
-@intrinsic
+@_intrinsic
 def add_scaled(_: Any, total: _VectorType, scale: types.Float, vector: _VectorType) -> tuple:
     """`total + scale * vector`."""
 

@@ -19,6 +19,10 @@ _HOW_TO_READ = (
     "Everything is chosen on validation (*), and test is only reported. The 95% interval covers "
     "the choice of test photos; rows whose intervals overlap may differ by chance."
 )
+_PARTIAL = (
+    " Partial trials learnt from a share of the training photos, so they score lower than full "
+    "ones, and were not tested."
+)
 _GALLERIES = {
     "mistakes": ("Most confident mistakes", "Test photos. Some may be wrong labels."),
     "doubted": (
@@ -61,6 +65,8 @@ def write_report(run: Run) -> None:
         sections += _winner(run)
     sections.append(_table_section("All trials", run.table("trials")))
     lead = _HOW_TO_READ
+    if (run.table("trials").status == "partial").any():
+        lead += _PARTIAL
     if leaked := run.table("split").leaked.sum():
         lead += (
             f" The given splits leak: {leaked} test photos have a copy in train or validation, so "

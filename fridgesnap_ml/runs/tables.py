@@ -35,7 +35,7 @@ def comparison_table(run: Run, rows: Sequence[tuple[dict, Sequence[Record]]]) ->
 
 
 def _results(records: Sequence[Record]) -> dict:
-    worst = min(records, key=lambda record: ("failed", "pruned", "ok").index(record["status"]))
+    worst = min(records, key=lambda record: ("failed", "partial", "ok").index(record["status"]))
     if worst["status"] == "failed":
         return {
             "status": "failed",
@@ -71,6 +71,8 @@ def for_reading(table: pd.DataFrame) -> pd.DataFrame:
         table["test_low"] = ["" if pd.isna(low) else f"{low:.3f}-{high:.3f}" for low, high in spans]
     if "status" in table and (table.status == "ok").all():
         table = table.drop(columns="status")
+    if "status" in table and not (table.status == "ok").any():
+        table = table.dropna(axis=1, how="all")
     for mark in {"chosen", "winner"} & set(table):
         table[mark] = table[mark].map({True: "*", False: ""})
     for count in {"epochs", "seconds", "leaked_test_photos", "seeds"} & set(table):
@@ -100,6 +102,7 @@ def print_run(run: Run) -> None:
             "test_sd_over_seeds",
             *_LEAK_COLUMNS,
         ]
+        wanted += ["train_share"] if name != "trials" else []
         wanted += ["backbone", "size"] if name in ("table2", "trials") else []
         shown = table[[column for column in table if column in wanted]]
         print_table(

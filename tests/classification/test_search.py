@@ -1,19 +1,21 @@
+import pytest
+
 from fridgesnap_ml.experiments import paper
 from fridgesnap_ml.experiments.search import search
 
 PAPERS_WINNERS = {"densenet121", "adagrad", 224, 0.5, "swish"}
 
 
-def run(grid):
-    """Search with scores that favour the paper's winners, and count each trial's epochs."""
+def run(grid, photos_per_class=1000):
+    """Search with scores that favour the paper's winners, and note each trial's share."""
     spent = {}
 
-    def score(trials, epochs):
+    def score(trials):
         for trial in trials:
-            spent[trial] = max(spent.get(trial, 0), epochs or trial.max_epochs)
+            spent[trial] = trial.train_share
         return [(len(PAPERS_WINNERS & set(vars(trial).values())), 0) for trial in trials]
 
-    return search(grid, score), spent
+    return search(grid, score, photos_per_class), spent
 
 
 def test_the_default_grid_is_the_papers_three_steps():
@@ -30,20 +32,26 @@ def test_the_grid_strategy_is_the_full_product():
     assert rows[-1].trial == paper.OPTIMAL
 
 
-def test_pruning_finds_the_same_winner_with_a_fraction_of_the_epochs():
-    rows, spent = run(paper.Grid(prune=True))
-    assert rows[-1].trial == paper.OPTIMAL
-    in_full = run(paper.Grid())[1]
-    assert sum(spent.values()) < 0.5 * sum(in_full.values())
-    for row in rows:
-        if row.table == 2:
-            assert spent.pop(row.trial) == in_full.pop(row.trial)
-    assert sum(spent.values()) < 0.2 * sum(in_full.values())
+@pytest.mark.parametrize("strategy", ["steps", "grid"])
+def test_pruning_finds_the_same_winner_with_a_fraction_of_the_photos(strategy):
+    rows, spent = run(paper.Grid(strategy=strategy, prune=True))
+    assert [trial for trial in spent if not trial.is_partial] == [paper.BASELINE, paper.OPTIMAL]
+    assert sum(spent.values()) < 0.3 * sum(run(paper.Grid(strategy=strategy))[1].values())
+    assert all(row.trial in spent for row in rows)
 
 
-def test_pruning_keeps_a_backbone_that_starts_slowly():
-    def score(trials, epochs):
-        leader = "vgg16" if epochs else "densenet121"
-        return [(trial.backbone == leader, 0) for trial in trials]
+@pytest.mark.parametrize(
+    ("photos_per_class", "shares"), [(1000, [1 / 16] * 5 + [1 / 4] * 2), (128, [1 / 4] * 7)]
+)
+def test_a_round_is_not_made_smaller_than_its_photos_allow(photos_per_class, shares):
+    rows, _ = run(paper.Grid(prune=True), photos_per_class)
+    assert sorted(row.trial.train_share for row in rows if row.table == 2) == shares
 
-    assert search(paper.Grid(prune=True), score)[-1].trial.backbone == "densenet121"
+
+def test_the_runner_up_of_a_round_can_win_the_next():
+    def score(trials):
+        accuracies = {("vgg16", 1 / 16): 0.6, ("vgg16", 1 / 4): 0.7}
+        accuracies |= {("xception", 1 / 16): 0.5, ("xception", 1 / 4): 0.8}
+        return [(accuracies.get((t.backbone, t.train_share), 0), 0) for t in trials]
+
+    assert search(paper.Grid(prune=True), score)[-1].trial.backbone == "xception"

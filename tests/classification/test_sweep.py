@@ -1,4 +1,5 @@
 import json
+import math
 import shutil
 from dataclasses import replace
 
@@ -6,9 +7,11 @@ import numpy as np
 import pytest
 
 from data_tools.support.errors import InputError
+from data_tools.support.files import temporary_cache
 from fridgesnap_ml.api import Grid, evaluate, sweep
 from fridgesnap_ml.backbones import registry, weights
 from fridgesnap_ml.experiments import jobs
+from fridgesnap_ml.features.store import FeatureStore
 from fridgesnap_ml.runs.folder import Run, open_run
 
 
@@ -114,13 +117,25 @@ def test_missing_weights_fail_one_trial_and_the_exit_status(
     assert out.endswith("report.html\n")
 
 
-def test_pruned_trials_never_see_test(grid, photos, tmp_path):
-    trials = sweep(
-        photos, tmp_path, replace(grid, prune=True, optimizers=("sgd", "rmsprop", "adam"))
-    ).table("trials")
-    pruned = trials[trials.status == "pruned"]
-    assert set(pruned.epochs) == {1}
-    assert pruned.test_accuracy.isna().all()
+def test_a_pruned_sweep_extracts_and_tests_only_what_its_winners_need(grid, photos, tmp_path):
+    with temporary_cache():
+        run = sweep(photos, tmp_path, replace(grid, prune=True, sizes=(32, 40, 48)))
+        split, stored = run.table("split"), {}
+        for size in (32, 40, 48):
+            store = FeatureStore(jobs.feature_spec(replace(grid.start, size=size)))
+            stored[size] = split[~split.sha256.isin(store.missing(split.sha256))]
+    trials, finalists = run.table("trials"), run.table("table4")
+    assert set(trials.dropna(subset="test_accuracy").trial) == set(finalists.trial)
+    assert set(run.table("table3").train_share) == {0.25}
+    sizes = split.groupby(["split", "label"]).size()
+    for size, found in stored.items():
+        counts = found.groupby(["split", "label"]).size()
+        if size in set(finalists["size"]):
+            assert counts.equals(sizes)
+        else:
+            assert "test" not in counts
+            assert counts["val"].equals(sizes["val"])
+            assert list(counts["train"]) == [math.ceil(n / 4) for n in sizes["train"]]
 
 
 def test_leaks_in_given_splits_are_reported(tiny, tmp_path, draw_classes, command):
