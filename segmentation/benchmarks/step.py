@@ -31,10 +31,12 @@ print(statistics.median(timeit.repeat(step, number=1, repeat=6)[2:]))
 def _our_step() -> float:
     from segmentation.experiments.fitting import pixel_loss
     from segmentation.models import paper, zoo
+    from segmentation.models.gradients import speed_up_gradients
 
     keep_freed_memory()
     model, rng = zoo.build("resnet34-unet", 5), np.random.default_rng(0)
     paper.freeze(model, "nothing")
+    speed_up_gradients(model)
     model.compile("adam", pixel_loss)
     batch = 255 * rng.random((8, 256, 256, 3), np.float32), rng.integers(5, size=(8, 256, 256))
     return statistics.median(

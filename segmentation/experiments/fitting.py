@@ -17,6 +17,7 @@ from fridgesnap_ml.models.card import set_precision
 from segmentation.experiments.feeding import Feed, PhotoFeed, TokenFeed, batches
 from segmentation.experiments.recipes import Recipe
 from segmentation.models import light, paper, zoo
+from segmentation.models.gradients import speed_up_gradients
 from segmentation.scoring import counts, scores
 
 
@@ -83,6 +84,8 @@ def fit(
         )
     if gpu_count():
         set_precision(learner, "mixed_float16")
+    else:
+        speed_up_gradients(learner)
 
     def validate() -> dict[str, float]:
         zoo.copy_matching(learner, judge)
