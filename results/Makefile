@@ -7,8 +7,7 @@ RUNS ?= ../runs/results
 PY := ../.venv/bin/python
 PHOTOS = $(DATA)/fridgesnap9
 TRAYS = $(DATA)/lunch-trays
-SWEEP = $(PY) -m fridgesnap_ml.sweep --data $(PHOTOS) --limit-per-class 200 \
-	--backbones densenet121_tv vgg16_tv resnet50_a1
+SWEEP = --data $(PHOTOS) --limit-per-class 200 --backbones densenet121_tv vgg16_tv resnet50_a1
 PAPER = $(PY) -m fridgesnap_ml.train --data $(PHOTOS) --backbone densenet121_tv
 
 # Join CSV files of any columns into the first argument.
@@ -22,13 +21,13 @@ page:
 	$(PY) page.py
 
 sweep:
-	$(SWEEP) --out $(RUNS)/sweep
-	cp $(addprefix $(RUNS)/sweep/,table2.csv table3.csv table4.csv trials.csv) classification
-	cp $(addprefix $(RUNS)/sweep/plots/,curves-table4.png pca.png) classification
+	$(PY) -m fridgesnap_ml.sweep $(SWEEP) --out $(RUNS)/sweeps/full
+	cp $(addprefix $(RUNS)/sweeps/full/,table2.csv table3.csv table4.csv trials.csv) classification
+	cp $(addprefix $(RUNS)/sweeps/full/plots/,curves-table4.png pca.png) classification
 
-prune:
-	$(SWEEP) --prune --out $(RUNS)/pruned
-	cp $(RUNS)/pruned/trials.csv classification/pruned_trials.csv
+prune:  # before sweep, which then finds its run finished
+	$(PY) -m fridgesnap_ml.benchmarks.prune --out benchmarks/prune.csv $(RUNS)/sweeps $(SWEEP)
+	cp $(RUNS)/sweeps/pruned/trials.csv classification/pruned_trials.csv
 
 seeds:
 	for recipe in baseline optimal; do for seed in 0 1 2; do \

@@ -42,13 +42,6 @@ def seeds() -> pd.DataFrame:
     return table.add_prefix("seed ").assign(**summary).reset_index()
 
 
-def winners() -> pd.DataFrame:
-    runs = {"full": "trials", "pruned": "pruned_trials"}
-    table = pd.concat(read(f"classification/{file}").assign(sweep=n) for n, file in runs.items())
-    columns = ["sweep", "size", "optimizer", "activation", "val_accuracy", "test_accuracy"]
-    return table.loc[table.winner, columns]
-
-
 def models() -> pd.DataFrame:
     columns = ["test_accuracy", "test_95%", "test_top3_accuracy", "test_calibration_error"]
     table = for_reading(read("classification/models"))[["backbone", "size", *columns]]
@@ -89,7 +82,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "recall": whole("benchmarks/duplicate_recall", "data", "photos", "seconds"),
     "dedup-scale": whole("benchmarks/duplicate_scale"),
     "speed": whole("benchmarks/speed", "data", "photos", "weights"),
-    "prune": winners,
+    "prune": whole("benchmarks/prune", "data", "dropout", "batch_size"),
     "scale": whole("benchmarks/scale", "data"),
     "step": whole("benchmarks/unet_step"),
     "app": whole("benchmarks/app", "recipes"),

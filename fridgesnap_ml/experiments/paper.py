@@ -57,7 +57,11 @@ class Trial:
 
     @property
     def key(self) -> str:
-        return fingerprint(asdict(self))[:10]
+        """Its name in a run folder, which is part of the stored format."""
+        settings = asdict(self)
+        if not self.is_partial:
+            del settings["train_share"]
+        return fingerprint(settings)[:10]
 
     @property
     def title(self) -> str:

@@ -35,7 +35,7 @@ def comparison_table(run: Run, rows: Sequence[tuple[dict, Sequence[Record]]]) ->
 
 
 def _results(records: Sequence[Record]) -> dict:
-    worst = min(records, key=lambda record: ("failed", "partial", "ok").index(record["status"]))
+    worst = min(records, key=lambda record: record["status"] != "failed")
     if worst["status"] == "failed":
         return {
             "status": "failed",

@@ -11,9 +11,8 @@ from fridgesnap_ml.api import Grid, sweep
 def test_ray_on_loopback_survives_a_killed_worker_and_gives_the_local_tables(
     pretrained, photos, tmp_path
 ):
-    grid = Grid(
-        (pretrained("mobilenetv3_ra").name,), ("adam", "sgd"), (32,), (0.5,), ("relu",), epochs=3
-    )
+    backbones = (pretrained("mobilenetv3_ra").name,)
+    grid = Grid(backbones, ("adam", "sgd"), (32,), (0.5,), ("relu",), epochs=3, prune=True)
     killed, addresses, done = [], set(), threading.Event()
 
     def kill_one_trial():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from fridgesnap_ml.experiments import paper
@@ -24,6 +26,11 @@ def test_the_default_grid_is_the_papers_three_steps():
     assert len({row.trial for row in rows if row.table == 3}) == 14
     assert len(spent) == 7 + 13 + 1
     assert [row.trial for row in rows if row.table == 4] == [paper.BASELINE, paper.OPTIMAL]
+
+
+def test_a_trials_stored_name_is_fixed():
+    assert replace(paper.OPTIMAL, backbone="densenet121_tv").key == "5047b054fa"
+    assert replace(paper.OPTIMAL, train_share=0.25).key != paper.OPTIMAL.key
 
 
 def test_the_grid_strategy_is_the_full_product():
