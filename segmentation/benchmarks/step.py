@@ -1,9 +1,12 @@
-"""Time a ResNet34-UNet training step, ours beside segmentation_models.pytorch's."""
+"""Time a ResNet34-UNet training step, ours beside segmentation_models.pytorch's.
 
-import statistics
+The two take turns, so that a change in the machine's speed falls on both.
+"""
+
 import subprocess
 import timeit
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +14,14 @@ import pandas as pd
 
 from data_tools.support import cli
 from data_tools.support.console import print_table
+from data_tools.support.errors import InputError
 from data_tools.support.files import write_csv
 from fridgesnap_ml.hardware import describe_hardware, keep_freed_memory
 
-# Run by another environment's Python, since PyTorch is no dependency of ours.
+_WARM_UP, _TIMED = 2, 10
+# Run by another environment's Python, since PyTorch is no dependency of ours. A step a line.
 _PEER = """
-import statistics, timeit, torch, segmentation_models_pytorch as smp
+import sys, timeit, torch, segmentation_models_pytorch as smp
 model = smp.Unet("resnet34", encoder_weights=None, classes=5)
 optimizer = torch.optim.Adam(model.parameters())
 pixels, labels = torch.rand(8, 3, 256, 256), torch.randint(5, (8, 256, 256))
@@ -24,11 +29,12 @@ def step():
     optimizer.zero_grad()
     torch.nn.functional.cross_entropy(model(pixels), labels).backward()
     optimizer.step()
-print(statistics.median(timeit.repeat(step, number=1, repeat=6)[2:]))
+for _ in sys.stdin:
+    print(timeit.timeit(step, number=1), flush=True)
 """
 
 
-def _our_step() -> float:
+def _our_step() -> Callable[[], object]:
     from segmentation.experiments.fitting import pixel_loss
     from segmentation.models import paper, zoo
     from segmentation.models.gradients import speed_up_gradients
@@ -39,9 +45,7 @@ def _our_step() -> float:
     speed_up_gradients(model)
     model.compile("adam", pixel_loss)
     batch = 255 * rng.random((8, 256, 256, 3), np.float32), rng.integers(5, size=(8, 256, 256))
-    return statistics.median(
-        timeit.repeat(lambda: model.train_on_batch(*batch), number=1, repeat=6)[2:]
-    )
+    return lambda: model.train_on_batch(*batch)
 
 
 def parser() -> cli.Parser:
@@ -52,10 +56,18 @@ def parser() -> cli.Parser:
 
 
 def main(arguments: Namespace) -> None:
-    theirs = float(subprocess.check_output([arguments.python, "-c", _PEER]))
-    table = pd.DataFrame(
-        {"library": ["segmentation_models.pytorch", "ours"], "seconds": [theirs, _our_step()]}
-    )
+    ours, turns, pipe = _our_step(), [], subprocess.PIPE
+    with subprocess.Popen(
+        [arguments.python, "-c", _PEER], bufsize=0, stdin=pipe, stdout=pipe
+    ) as peer:
+        assert peer.stdin and peer.stdout
+        for _ in range(_WARM_UP + _TIMED):
+            peer.stdin.write(b"\n")
+            if not (theirs := peer.stdout.readline()):
+                raise InputError(f"{arguments.python} could not run segmentation_models.pytorch")
+            turns.append((float(theirs), timeit.timeit(ours, number=1)))
+    seconds = np.median(turns[_WARM_UP:], axis=0)
+    table = pd.DataFrame({"library": ["segmentation_models.pytorch", "ours"], "seconds": seconds})
     print_table("One step on 8 random images of 256 px", table)
     write_csv(arguments.out, table.assign(batch=8, size=256, hardware=describe_hardware()))
 
