@@ -7,14 +7,15 @@ RUNS ?= ../runs/results
 PY := ../.venv/bin/python
 PHOTOS = $(DATA)/fridgesnap9
 TRAYS = $(DATA)/lunch-trays
-SWEEP = --data $(PHOTOS) --limit-per-class 200 --backbones densenet121_tv vgg16_tv resnet50_a1
-PAPER = $(PY) -m fridgesnap_ml.train --data $(PHOTOS) --backbone densenet121_tv
+SOME = --data $(PHOTOS) --limit-per-class 200
+SWEEP = $(SOME) --backbones densenet121_tv vgg16_tv resnet50_a1
+TRAIN = $(PY) -m fridgesnap_ml.train
 
 # Join CSV files of any columns into the first argument.
 JOIN := $(PY) -c 'import sys, pandas as pd; \
 	pd.concat(map(pd.read_csv, sys.argv[2:])).to_csv(sys.argv[1], index=False)'
 
-.PHONY: page sweep prune seeds best mobile optimal models recipes export deletion \
+.PHONY: page sweep prune prune-one seeds best mobile optimal models recipes export deletion \
 	segmenter resnet-unet segmenters ablation step recall dedup-scale speed scale app
 
 page:
@@ -29,17 +30,22 @@ prune:  # before sweep, which then finds its run finished
 	$(PY) -m fridgesnap_ml.benchmarks.prune --out benchmarks/prune.csv $(RUNS)/sweeps $(SWEEP)
 	cp $(RUNS)/sweeps/pruned/trials.csv classification/pruned_trials.csv
 
+prune-one:
+	$(PY) -m fridgesnap_ml.benchmarks.prune --out benchmarks/prune_one.csv $(RUNS)/sweeps-of-one \
+		$(SOME) --backbones densenet121_tv
+
 seeds:
-	for recipe in baseline optimal; do for seed in 0 1 2; do \
-		$(PAPER) --limit-per-class 200 --recipe paper-$$recipe --seed $$seed \
-			--out $(RUNS)/seeds/$$recipe-$$seed || exit; done; done
-	$(JOIN) classification/table4_seeds.csv $(RUNS)/seeds/*/trials.csv
+	for model in baseline:densenet121_tv baseline:vgg16_tv baseline:resnet50_a1 optimal:densenet121_tv; \
+	do for seed in 0 1 2; do \
+		$(TRAIN) $(SOME) --recipe paper-$${model%:*} --backbone $${model#*:} --seed $$seed \
+			--out $(RUNS)/seeds/$$model-$$seed || exit; done; done
+	$(JOIN) classification/seeds.csv $(RUNS)/seeds/*/trials.csv
 
 best mobile:
-	$(PY) -m fridgesnap_ml.train --data $(PHOTOS) --recipe $@ --out $(RUNS)/$@
+	$(TRAIN) --data $(PHOTOS) --recipe $@ --out $(RUNS)/$@
 
 optimal:
-	$(PAPER) --recipe paper-optimal --out $(RUNS)/optimal
+	$(TRAIN) --data $(PHOTOS) --backbone densenet121_tv --recipe paper-optimal --out $(RUNS)/optimal
 
 models: optimal mobile best
 	$(JOIN) classification/models.csv $(foreach run,$^,$(RUNS)/$(run)/trials.csv)

@@ -35,11 +35,17 @@ def paper_accuracy(name: str) -> pd.Series:
 
 
 def seeds() -> pd.DataFrame:
-    runs = read("classification/table4_seeds")
+    runs = read("classification/seeds")
     runs["model"] = runs.optimizer.map({"rmsprop": "baseline", "adagrad": "optimal"})
-    table = runs.pivot(index="model", columns="seed", values="test_accuracy")
-    summary = {"mean": table.mean(axis=1), "paper": paper_accuracy("table4")}
-    return table.add_prefix("seed ").assign(**summary).reset_index()
+    table = runs.pivot(index=["model", "backbone"], columns="seed", values="test_accuracy")
+    return table.add_prefix("seed ").assign(mean=table.mean(axis=1)).reset_index()
+
+
+def pruning() -> pd.DataFrame:
+    files = {3: "prune", 1: "prune_one"}
+    table = pd.concat(read(f"benchmarks/{file}").assign(backbones=n) for n, file in files.items())
+    winner = ["backbone", "size", "optimizer", "activation", "val_accuracy", "test_accuracy"]
+    return table[["backbones", "sweep", "seconds", *winner]]
 
 
 def models() -> pd.DataFrame:
@@ -82,7 +88,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "recall": whole("benchmarks/duplicate_recall", "data", "photos", "seconds"),
     "dedup-scale": whole("benchmarks/duplicate_scale"),
     "speed": whole("benchmarks/speed", "data", "photos", "weights"),
-    "prune": whole("benchmarks/prune", "data", "dropout", "batch_size"),
+    "prune": pruning,
     "scale": whole("benchmarks/scale", "data"),
     "step": whole("benchmarks/unet_step"),
     "app": whole("benchmarks/app", "recipes"),

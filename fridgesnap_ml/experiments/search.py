@@ -13,7 +13,7 @@ Scorer = Callable[[Sequence[Trial]], list[Score | None]]
 
 # Each round of pruning keeps a quarter of the candidates, and gives them four times the photos.
 # It saves on photos, not on epochs: that spares extraction too, and early epochs favour whatever
-# starts fast, such as VGG16 over DenseNet121.
+# starts fast.
 _RATE = 4
 _FEWEST_PHOTOS = 30  # a class, in any round before the last
 
