@@ -127,7 +127,10 @@ def draw_tuning(path: Path) -> None:
             axes.set(xlabel=factor, xlim=(-0.5, len(rows) - 0.5))
             axes.tick_params("x", rotation=35)
         panels[0].set_ylabel("test accuracy")
-        labels = ["ours, on 1,800 photos of 9 foods (95%)", "the paper's, on 41,949 of 20"]
+        labels = [
+            f"ours: {read('classification/table4').backbone[0]}, 1,800 photos of 9 foods (95%)",
+            "the paper's: DenseNet121, 41,949 photos of 20",
+        ]
         drawing.legend(panels[0].lines, labels, loc="outside upper center", ncols=2)
 
 
