@@ -65,13 +65,12 @@ def fit_head(trial: Trial, features: Features, manifest: Manifest) -> Fitted:
     head = make_head(trial, features, len(manifest.classes))
     train, val, targets = manifest.indices("train"), manifest.indices("val"), manifest.targets
     rng = np.random.default_rng([trial.seed, 1])
-    epochs = trial.max_epochs
     history: list[dict[str, float]] = []
     weights: list[np.ndarray] = []
     best, best_epoch, stalled = (-1.0, 0.0), 0, 0
     # The fused head runs a thread a core itself.
-    with threadpool_limits(1), progress(None, trial.title, epochs * len(train)) as bar:
-        for epoch in range(1, epochs + 1):
+    with threadpool_limits(1), progress(None, trial.title, trial.max_epochs * len(train)) as bar:
+        for epoch in range(1, trial.max_epochs + 1):
             totals = np.zeros(2)
             for batch in _batches(rng.permutation(train), trial.batch_size):
                 totals += len(batch) * np.array(head.train_step(batch, targets[batch]))

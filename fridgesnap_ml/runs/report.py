@@ -63,9 +63,10 @@ def write_report(run: Run) -> None:
     sections = list(_comparisons(run))
     if run.has("evidence.json"):
         sections += _winner(run)
-    sections.append(_table_section("All trials", run.table("trials")))
+    trials = run.table("trials")
+    sections.append(_table_section("All trials", trials))
     lead = _HOW_TO_READ
-    if (run.table("trials").status == "partial").any():
+    if (trials.status == "partial").any():
         lead += _PARTIAL
     if leaked := run.table("split").leaked.sum():
         lead += (
