@@ -30,6 +30,7 @@ def parser() -> cli.Parser:
     parser.add_list("--hidden-units", cli.positive, "the head's width (default: 1024)")
     parser.add_list("--patiences --patience", cli.positive, "in epochs (default: 5)")
     parser.add_list("--seeds", cli.seed, "train each configuration with each seed (default: 0)")
+    parser.add_list("--tuning-seeds", cli.seed, "take their place in Table 3, to save time")
     parser.add_argument("--epochs", type=cli.positive, help="at most this many (default: 50)")
     parser.add_argument(
         "--strategy",

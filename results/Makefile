@@ -7,6 +7,7 @@ RUNS ?= ../runs/results
 PY := PYTHONPATH=.. ../.venv/bin/python
 PHOTOS = $(DATA)/fridgesnap9
 TRAYS = $(DATA)/lunch-trays
+DISHES = labelme:$(DATA)/lunch-dishes
 SOME = --data $(PHOTOS) --limit-per-class 200
 SWEEP = $(SOME) --backbones densenet121_tv vgg16_tv resnet50_a1 --single-run
 TRAIN = $(PY) -m fridgesnap_ml.train
@@ -64,13 +65,13 @@ segmenter:
 	$(PY) -m segmentation.train --data $(TRAYS) --out $(RUNS)/segmenter
 
 dishes:
-	$(PY) -m segmentation.train --data labelme:$(DATA)/lunch-dishes --out $(RUNS)/dishes
+	$(PY) -m segmentation.train --data $(DISHES) --out $(RUNS)/dishes
 
 resnet-unet:
-	$(PY) -m segmentation.train --data $(TRAYS) --recipe resnet34-unet --size 256 --epochs 10 \
-		--out $(RUNS)/resnet-unet
+	$(PY) -m segmentation.train --data $(DISHES) --recipe resnet34-unet --size 256 --epochs 10 \
+		--batch-size 4 --out $(RUNS)/resnet-unet
 
-segmenters: resnet-unet segmenter dishes
+segmenters: resnet-unet dishes segmenter
 	$(JOIN) segmentation/models.csv $(foreach run,$^,$(RUNS)/$(run)/trials.csv)
 
 ablation:

@@ -155,3 +155,10 @@ def announce_left_out(left_out: dict[str, str]) -> None:
         say(f"Left out {name}: {cause}")
     if len(left_out) > _NAMED_ON_SCREEN:
         say(f"Left out {len(left_out) - _NAMED_ON_SCREEN} more files")
+
+
+def read_loose(folder: Path) -> Listing:
+    """A folder's readable photos, with no labels."""
+    require_folder(folder)
+    photos = [Photo(path, printable(path.relative_to(folder)), "") for path in find_photos(folder)]
+    return read_listing(Listing("", folder, photos))[0]

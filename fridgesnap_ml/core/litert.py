@@ -44,7 +44,8 @@ def convert(
 
     Args:
         model: A graph with one input.
-        size: The side of its pictures, if the graph leaves that open.
+        size: The side of its pictures, if the graph leaves that open. Without it, so does the
+            program.
         quantize: "none", "float16" or "int8".
         input_scale: What the program multiplies its input by, before the graph.
         calibration: Inputs that fix the ranges of an "int8" program's activations. Without them
@@ -85,15 +86,20 @@ def convert(
 
 
 class LiteProgram:
-    """A loaded program. One thread may call it at a time."""
+    """A loaded program. One thread may call it at a time.
 
-    def __init__(self, program: bytes, threads: int) -> None:
+    `size` is the side of its pictures, if it leaves that open.
+    """
+
+    def __init__(self, program: bytes, threads: int, size: int | None = None) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
         with native_logs_hidden():
             self._interpreter = Interpreter(model_content=program, num_threads=threads)
+            self._input = self._interpreter.get_input_details()[0]["index"]
+            if size:
+                self._interpreter.resize_tensor_input(self._input, (1, size, size, 3), strict=True)
             self._interpreter.allocate_tensors()
-        self._input = self._interpreter.get_input_details()[0]["index"]
         self._outputs = [each["index"] for each in self._interpreter.get_output_details()]
 
     def __call__(self, example: np.ndarray) -> np.ndarray:

@@ -19,9 +19,17 @@ _CACHE_BYTES = 2_000_000_000  # beyond this, the programs that were used longest
 _POOL_BYTES = 400_000_000
 
 
+def _stored_paths(key: str) -> list[Path]:
+    return list((cache_root() / "programs").glob(f"{key}-????????.tflite"))
+
+
+def has_program(key: str) -> bool:
+    return bool(_stored_paths(key))
+
+
 def stored_program(key: str) -> bytes | None:
     """The program under `key`, unless it is absent or fails the checksum in its name."""
-    for path in (cache_root() / "programs").glob(f"{key}-????????.tflite"):
+    for path in _stored_paths(key):
         with suppress(FileNotFoundError):  # another process may be making room
             program = path.read_bytes()
             if path == _path(key, program):
@@ -58,8 +66,8 @@ class ProgramPool:
     of the program holds the weights again, so a large one has few copies.
     """
 
-    def __init__(self, program: bytes) -> None:
-        self._program, self._lock = program, threading.Lock()
+    def __init__(self, program: bytes, size: int | None = None) -> None:
+        self._program, self._size, self._lock = program, size, threading.Lock()
         self.copies = min(cores(), max(2, _POOL_BYTES // len(program)), 8)
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
@@ -80,11 +88,11 @@ class ProgramPool:
 
     @cached_property
     def _on_all_cores(self) -> LiteProgram:
-        return LiteProgram(self._program, cores())
+        return LiteProgram(self._program, cores(), self._size)
 
     @cached_property
     def _idle(self) -> "queue.SimpleQueue[LiteProgram]":
         idle: queue.SimpleQueue[LiteProgram] = queue.SimpleQueue()
         for _ in range(self.copies):
-            idle.put(LiteProgram(self._program, cores() // self.copies))
+            idle.put(LiteProgram(self._program, cores() // self.copies, self._size))
         return idle

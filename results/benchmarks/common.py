@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from data_tools.datasets.listing import Listing, Photo, read_listing
-from data_tools.images.find import find_photos
 from data_tools.support import cli
 from data_tools.support.console import print_table
 from data_tools.support.files import write_csv
@@ -27,8 +25,3 @@ def record(name: str, rows: Iterable[Mapping[str, object]]) -> None:
     write_csv(
         Path(__file__).parents[1] / f"{name}.csv", table.assign(hardware=describe_processor())
     )
-
-
-def loose_photos(folder: Path) -> list[Photo]:
-    photos = [Photo(path, path.name, "") for path in find_photos(folder)]
-    return read_listing(Listing("", folder, photos))[0].photos

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from data_tools.datasets.listing import Photo
+from data_tools.datasets.listing import Photo, read_loose
 from data_tools.datasets.manifest import Manifest, load_manifest
 from data_tools.support import cli
 from fridgesnap_ml import vocabulary
@@ -17,7 +17,7 @@ from fridgesnap_ml.classification.probes.linear_probe import fit_probe, probe_fe
 from fridgesnap_ml.classification.serving.classifier import Classifier, is_known
 from fridgesnap_ml.classification.usage.evaluation import model_spelling
 from fridgesnap_ml.classification.usage.loading import load_classifier
-from results.benchmarks.common import benchmark_parser, loose_photos, record
+from results.benchmarks.common import benchmark_parser, record
 
 _DRAWS = 3
 
@@ -79,7 +79,7 @@ def main(arguments: Namespace) -> None:
     record("classification/learning_curve", [*_curve(web), *_curve(shop)])
 
     fridge = load_manifest(data / "food-scenes/one-fridge").photos
-    non_food = loose_photos(data / "non-food")
+    non_food = read_loose(data / "non-food").photos
     others = {
         "fridge": fridge,
         "shop": shop.photos[::2],

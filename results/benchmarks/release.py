@@ -1,11 +1,13 @@
-"""Time the defaults against another checkout, each from an empty cache, one after the other."""
+"""The defaults against another checkout: on one split, each from an empty cache, in turn."""
 
 import contextlib
+import shutil
 from argparse import Namespace
 from pathlib import Path
 
 from PIL import Image
 
+from data_tools.datasets.manifest import load_manifest
 from data_tools.images.find import find_photos
 from data_tools.support import cli
 from data_tools.support.files import temporary_cache
@@ -20,7 +22,8 @@ def parser() -> cli.Parser:
     return parser
 
 
-def _jobs(data: Path, out: Path, large: Path) -> dict[str, tuple[str, list]]:
+def _jobs(data: Path, runs: Path, side: str) -> dict[str, tuple[str, list]]:
+    out, large = runs / side, runs / "large"
     predict = (
         "fridgesnap_ml.predict",
         [out / "packs/model.keras", next(find_photos(data / "non-food"))],
@@ -29,7 +32,7 @@ def _jobs(data: Path, out: Path, large: Path) -> dict[str, tuple[str, list]]:
     return {
         "train on packs25": (
             "fridgesnap_ml.train",
-            ["--data", data / "packs25", "--out", out / "packs"],
+            ["--data", runs / "packs25", "--out", out / "packs"],
         ),
         "first predict of one photo": predict,
         "second predict of one photo": predict,
@@ -47,10 +50,13 @@ def main(arguments: Namespace) -> None:
     (large := runs / "large").mkdir(parents=True)
     for number, path in enumerate(list(find_photos(data / "lunch-trays/Images/img_dir"))[:20]):
         Image.open(path).resize((4032, 3024)).save(large / f"{number}.jpg", quality=90)
+    for photo in load_manifest(data / "packs25").photos:
+        (folder := runs / "packs25" / photo.split / photo.label).mkdir(parents=True, exist_ok=True)
+        shutil.copy(photo.path, folder)
     rows: dict[str, dict] = {}
     for side, checkout in {"now": Path(__file__).parents[2], "before": arguments.other}.items():
         with temporary_cache(), contextlib.chdir(checkout):
-            for name, job in _jobs(data, runs / side, large).items():
+            for name, job in _jobs(data, runs, side).items():
                 cost = measure(*job)
                 rows.setdefault(name, {"job": name}).update(
                     {f"{side}_seconds": cost.seconds, f"{side}_gb": cost.peak_gb}

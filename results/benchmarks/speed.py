@@ -6,6 +6,7 @@ that it takes to build its models. One of its trials is trained in full, to comp
 
 import math
 import tempfile
+import time
 import timeit
 from argparse import SUPPRESS, Namespace
 from collections.abc import Callable
@@ -26,7 +27,7 @@ from fridgesnap_ml.classification.config import paper
 from fridgesnap_ml.classification.heads.early_stopping import make_head
 from fridgesnap_ml.classification.sweep.scheduler import TrialScheduler
 from fridgesnap_ml.classification.sweep.trial import feature_spec, local_executor
-from fridgesnap_ml.core.features.extract import make_extractor
+from fridgesnap_ml.core.features.extract import cached_features, make_extractor
 from fridgesnap_ml.core.features.store import Features
 from fridgesnap_ml.core.hardware import describe_hardware
 from fridgesnap_ml.core.training.driver import open_run
@@ -49,10 +50,19 @@ TRIALS = list(
 def _ours(photos: Path) -> dict[str, float]:
     manifest = load_manifest(photos)
     with open_run(photos.with_name("run"), "benchmark", {}, manifest) as run:
-        scheduler = TrialScheduler(run, manifest, [0], local_executor(UNTRACKED))
-        scheduler.score(TRIALS)
+        start = time.perf_counter()
+        for spec in dict.fromkeys(map(feature_spec, TRIALS)):
+            cached_features(spec, manifest.photos)
+        extraction = time.perf_counter() - start
+        scheduler = TrialScheduler(run, manifest, local_executor(UNTRACKED))
+        scheduler.score(TRIALS, [0])
         scheduler.save_winner()
-        return {"accuracy": scheduler.records(_COMPARED)[0].results["val_accuracy"]}
+        results = {trial: records[0].results for trial, records in scheduler.steps[0].items()}
+    return {
+        "accuracy": results[_COMPARED]["val_accuracy"],
+        "extraction": extraction,
+        "heads": sum(each["seconds"] for each in results.values()),
+    }
 
 
 def _baseline(photos: Path) -> dict[str, float]:
@@ -149,6 +159,7 @@ def main(arguments: Namespace) -> None:
             "accuracy": "validation accuracy at 80 px",
         }
         rows = [(name, sides["baseline"][key], sides["ours"][key]) for key, name in names.items()]
+        rows[1:1] = [(f"of which {k}", np.nan, sides["ours"][k]) for k in ("extraction", "heads")]
         rows += [(f"{name}, seconds", theirs, ours) for name, theirs, ours in _parts(photos)]
     table = pd.DataFrame(rows, columns=["measure", "baseline", "ours"]).eval(
         "ratio = baseline / ours"

@@ -9,10 +9,11 @@ import pytest
 
 from data_tools.datasets.manifest import load_manifest
 from data_tools.support.errors import InputError
+from data_tools.support.files import cache_root
 from fridgesnap_ml.core.backbones.registry import BACKBONES
 from fridgesnap_ml.core.backbones.spec import PREPROCESSING
 from fridgesnap_ml.core.features import store
-from fridgesnap_ml.core.features.extract import cached_features
+from fridgesnap_ml.core.features.extract import cached_features, feature_model, make_extractor
 from fridgesnap_ml.core.features.store import FeatureSpec, FeatureStore
 
 SPEC = FeatureSpec(BACKBONES["densenet121_tv"], 64)
@@ -115,3 +116,15 @@ def test_a_photo_edited_during_a_run_is_not_stored_under_its_old_digest(tiny, ph
     with pytest.raises(InputError, match="changed during this run"):
         cached_features(FeatureSpec(tiny, 32), listed)
     assert FeatureStore(FeatureSpec(tiny, 32)).missing([listed[0].digest])
+
+
+def test_a_convnets_sizes_share_one_program_and_keep_their_own_features(tiny):
+    backbone = replace(tiny, any_size=True, min_size=24)
+    for size in (32, 45):
+        spec = FeatureSpec(backbone, size)
+        pixels = np.random.default_rng(size).uniform(0, 255, (2, size, size, 3))
+        (features,) = make_extractor(spec)([pixels])
+        np.testing.assert_allclose(features, feature_model(spec)(pixels), atol=1e-4)
+    assert len(list((cache_root() / "programs").glob("*.tflite"))) == 1
+    with pytest.raises(InputError, match="at least 24 px"):
+        make_extractor(FeatureSpec(backbone, 16))

@@ -10,7 +10,7 @@ def run(grid):
     """Search with scores that favour the paper's winners, and note each trial."""
     spent = set()
 
-    def score(trials):
+    def score(trials, seeds):
         spent.update(trials)
         return [(len(PAPERS_WINNERS & set(vars(trial).values())), 0) for trial in trials]
 

@@ -106,7 +106,7 @@ def test_missing_weights_fail_one_trial_and_the_exit_status(
 
     monkeypatch.setattr(weights, "download", offline)
     flags = "--backbones vgg16_tv,tiny --optimizers adam --sizes 32 --dropouts 0.5"
-    flags += " --activations relu --epochs 2 --seeds 0 1 --single-run"
+    flags += " --activations relu --epochs 2 --seeds 0 1 --tuning-seeds 1 --single-run"
     status, out, _ = command(
         "fridgesnap_ml.sweep", "--data", photos, "--out", tmp_path, *flags.split()
     )
@@ -115,6 +115,9 @@ def test_missing_weights_fail_one_trial_and_the_exit_status(
     assert table.test_loss[1] == pytest.approx(
         trials.query("batch_size == 16").test_loss.mean(), rel=1e-4
     )
+    second_seed = trials.query("batch_size == 16 and seed == 1").test_loss.dropna().item()
+    assert set(Run(tmp_path).table("table3").test_loss) == {second_seed}
+    assert Run(tmp_path).table("table4").seeds.tolist() == [2, 2]
     assert out.endswith("report.html\n")
 
 

@@ -115,6 +115,7 @@ class Grid:
         optimizers, sizes, dropouts, activations: Tuned in step 2, in this order.
         epochs: At most this many in each trial.
         seeds: Each configuration is trained with each, and judged on their mean.
+        tuning_seeds: Take their place in step 2, which holds most of the trials.
         strategy: "steps" for one factor at a time, or "grid" for the full product.
         scaling: "native" for each backbone's own preprocessing, or "unit" to divide by 255.
         single_run: Train close calls with no more seeds than the rest, as the paper does.
@@ -138,6 +139,7 @@ class Grid:
     batch_sizes: tuple[int, ...] = ()
     hidden_units: tuple[int, ...] = ()
     patiences: tuple[int, ...] = ()
+    tuning_seeds: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         for each in fields(self):
@@ -166,6 +168,10 @@ class Grid:
         extra = {name: getattr(self, plural) for name, plural in EXTRA_FACTORS.items()}
         listed |= {name: values for name, values in extra.items() if values}
         return {name: tuple(dict.fromkeys(values)) for name, values in listed.items()}
+
+    def seeds_of(self, table: int) -> tuple[int, ...]:
+        seeds = self.tuning_seeds if table == 3 and self.tuning_seeds else self.seeds
+        return tuple(dict.fromkeys(seeds))
 
     @property
     def settings(self) -> dict[str, Any]:

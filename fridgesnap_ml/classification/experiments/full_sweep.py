@@ -75,7 +75,7 @@ def sweep(
     def execute(run: Run, manifest: Manifest) -> None:
         run.keep_corrections(decisions)
         with executor_for(ray, run, tracking) as executor:
-            scheduler = TrialScheduler(run, manifest, grid.seeds, executor, not grid.single_run)
+            scheduler = TrialScheduler(run, manifest, executor, not grid.single_run)
             rows = search(grid, scheduler.score)
             winner = scheduler.save_winner()
         if with_ours and not run.has("ours/report.html"):

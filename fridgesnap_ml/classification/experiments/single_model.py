@@ -109,8 +109,8 @@ def train(
         run.keep_corrections(decisions)
         if isinstance(chosen, Trial):
             with executor_for(ray, run, tracking) as executor:
-                scheduler = TrialScheduler(run, manifest, [seed], executor)
-                scheduler.score([chosen])
+                scheduler = TrialScheduler(run, manifest, executor)
+                scheduler.score([chosen], [seed])
                 write_report(run, scheduler.save_winner())
             return
         by_key = {class_key(name): others for name, others in described.items()}

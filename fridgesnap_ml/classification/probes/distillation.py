@@ -24,7 +24,8 @@ from fridgesnap_ml.classification.metrics import split_scores
 from fridgesnap_ml.classification.probes.linear_probe import (
     Descriptions,
     FittedProbe,
-    fit_probe,
+    class_names,
+    fit_linear,
     probe_features,
 )
 from fridgesnap_ml.classification.probes.pooled import unit_parts_layers
@@ -165,10 +166,10 @@ def _teacher_outputs(
     """By view and photo, its probabilities and then its standardised image embedding."""
     train = replace(manifest, photos=[p for p in manifest.photos if p.split == "train"])
     features = probe_features(BEST, train.photos)
-    head = fit_probe(
-        BEST.reader, features, train, np.arange(len(features)), descriptions
-    ).blend.head
-    width = get_backbone(BEST.backbones[0]).channels
+    teacher = get_backbone(BEST.backbones[0])
+    names = class_names(teacher, train, features.shape[1], descriptions)
+    head = fit_linear(names, features, train, np.arange(len(features))).head
+    width = teacher.channels
     centre = features[:, :width].mean(axis=0)
     spread = (features[:, :width] - centre).std()
 
@@ -201,7 +202,7 @@ def _compile(student: keras.Model, classes: int, tuning: FineTuning, steps: int)
 def _fit_head(features: np.ndarray, manifest: Manifest) -> tuple[FittedProbe, float]:
     """The head and its accuracy. Only validation photos are new to the student, so they judge."""
     seen, val = manifest.indices("train", "val"), manifest.indices("val")
-    blend, is_val = fit_probe(None, features, manifest, seen).blend, np.isin(seen, val)
+    blend, is_val = fit_linear(None, features, manifest, seen), np.isin(seen, val)
     logits, targets = blend.held_out_logits[is_val], manifest.targets[val]
     temperature = fit_temperature(logits, targets)
     head = Linear(blend.head.kernel / temperature, blend.head.bias / temperature)

@@ -12,9 +12,7 @@ from data_tools.datasets.manifest import Manifest
 from data_tools.support.errors import InputError
 from fridgesnap_ml import vocabulary
 from fridgesnap_ml.classification.config.ours import BEST
-from fridgesnap_ml.classification.heads.blend import fit_blend
-from fridgesnap_ml.classification.probes.linear_probe import probe_features
-from fridgesnap_ml.classification.probes.names import Names
+from fridgesnap_ml.classification.probes.linear_probe import class_names, fit_linear, probe_features
 from fridgesnap_ml.core.backbones.registry import get_backbone
 
 _OFF_TOPIC_BELOW = -0.5
@@ -30,8 +28,8 @@ def content_problems(photos: list[Photo]) -> list[tuple[str, str, str]]:
     except InputError as error:
         raise InputError(f"{error}; --quick audits without a model") from error
     classes, targets = manifest.classes, manifest.targets
-    names = Names(get_backbone(BEST.backbones[0]), dict.fromkeys(classes, ()), features.shape[1])
-    logits = fit_blend(features, targets, manifest.groups, names.head()).held_out_logits
+    names = class_names(get_backbone(BEST.backbones[0]), manifest, features.shape[1])
+    logits = fit_linear(names, features, manifest, np.arange(len(photos))).held_out_logits
     probabilities, foodness = softmax(logits, axis=1), names.foodness(features)
     own, predicted = probabilities[np.arange(len(photos)), targets], logits.argmax(axis=1)
     # A class may be of something else than food, and its photos are then judged against each other.

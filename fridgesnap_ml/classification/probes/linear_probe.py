@@ -7,11 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from data_tools.datasets.grouping import group_photos
-from data_tools.datasets.listing import Listing, Photo, announce_left_out, read_listing
+from data_tools.datasets.listing import Photo, announce_left_out, read_loose
 from data_tools.datasets.manifest import Manifest
-from data_tools.images.find import find_photos
 from data_tools.support.errors import InputError
-from data_tools.support.files import printable, require_folder
 from fridgesnap_ml.classification.config.ours import Probe
 from fridgesnap_ml.classification.heads.blend import Blend, fit_blend
 from fridgesnap_ml.classification.heads.known import Gate, fit_subspace_gate
@@ -51,6 +49,22 @@ def probe_features(recipe: Probe, photos: Sequence[Photo], view: int = 0) -> np.
     return unit_parts(pooled, [spec.backbone for spec in specs])
 
 
+def class_names(
+    reader: Backbone, manifest: Manifest, width: int, descriptions: Descriptions | None = None
+) -> Names:
+    """The manifest's classes as `reader` reads them. Its image embedding starts the features."""
+    return Names(reader, {c: (descriptions or {}).get(c, ()) for c in manifest.classes}, width)
+
+
+def fit_linear(
+    names: Names | None, features: np.ndarray, manifest: Manifest, rows: np.ndarray
+) -> Blend:
+    """Fit the head on `rows` of a manifest, given the features of all its photos."""
+    shape = features.shape[1], len(manifest.classes)
+    prior = names.head() if names else Linear(np.zeros(shape, "f4"), np.zeros(shape[1], "f4"))
+    return fit_blend(features[rows], manifest.targets[rows], manifest.groups[rows], prior)
+
+
 def fit_probe(
     reader: Backbone | None,
     features: np.ndarray,
@@ -58,18 +72,10 @@ def fit_probe(
     rows: np.ndarray,
     descriptions: Descriptions | None = None,
 ) -> FittedProbe:
-    """Fit the head and the gate on `rows` of a manifest, given the features of all its photos.
-
-    With a `reader`, whose image embedding starts the features, the class names count too.
-    """
+    """The head of `fit_linear`, and its gate. With a `reader`, the class names count too."""
+    names = class_names(reader, manifest, features.shape[1], descriptions) if reader else None
+    blend = fit_linear(names, features, manifest, rows)
     features, targets, groups = features[rows], manifest.targets[rows], manifest.groups[rows]
-    classes, width = (
-        {c: (descriptions or {}).get(c, ()) for c in manifest.classes},
-        features.shape[1],
-    )
-    names = Names(reader, classes, width) if reader else None
-    silent = Linear(np.zeros((width, len(classes)), "f4"), np.zeros(len(classes), "f4"))
-    blend = fit_blend(features, targets, groups, names.head() if names else silent)
     is_right = blend.held_out_logits.argmax(axis=1) == targets
     if names:
         return FittedProbe(blend, *names.gate(features, targets, groups, is_right))
@@ -78,9 +84,7 @@ def fit_probe(
 
 def unlabelled_photos(folder: Path, manifest: Manifest) -> list[Photo]:
     """A folder's readable photos, less any copy of a labelled one, which may be a test photo."""
-    require_folder(folder)
-    photos = [Photo(path, printable(path.relative_to(folder)), "") for path in find_photos(folder)]
-    listing = read_listing(Listing("", folder, photos))[0]
+    listing = read_loose(folder)
     announce_left_out(listing.left_out)
     grouped = group_photos([replace(p, scene="") for p in (*manifest.photos, *listing.photos)])[0]
     labelled = {photo.copy_set for photo in grouped if photo.label}

@@ -25,7 +25,7 @@ class Plan:
 def plan(manifest: Manifest, grid: Grid) -> Plan:
     """What `sweep` would train. Values that depend on an earlier step are shown as "winner"."""
 
-    def first_wins(trials: Sequence[Trial]) -> list[Score | None]:
+    def first_wins(trials: Sequence[Trial], seeds: Sequence[int]) -> list[Score | None]:
         return [(0.0, 0.0) for _ in trials]
 
     listed = []
@@ -42,7 +42,8 @@ def plan(manifest: Manifest, grid: Grid) -> Plan:
                 and getattr(grid.start, factor) == shown[factor]
             )
             note = "trained above" if same or row.value == "baseline" else ""
-            listed.append({"table": table, **shown, "seeds": len(set(grid.seeds)), "note": note})
+            seeds = len(grid.seeds_of(table))
+            listed.append({"table": table, **shown, "seeds": seeds, "note": note})
         decided = list(grid.factors) if factor == "all" else [*decided, factor]
 
     def specs(backbones: Sequence[str], sizes: Sequence[int]) -> list:

@@ -38,33 +38,32 @@ class TrialScheduler:
     """
 
     def __init__(
-        self,
-        run: Run,
-        manifest: Manifest,
-        seeds: Sequence[int],
-        executor: Executor,
-        settle: bool = False,
+        self, run: Run, manifest: Manifest, executor: Executor, settle: bool = False
     ) -> None:
-        self._run, self._manifest, self._executor = run, manifest, executor
-        self._seeds = list(dict.fromkeys(seeds))
-        spare = [seed for seed in range(CLOSE_CALL_SEEDS) if seed not in self._seeds]
-        self._more_seeds = spare[: max(0, CLOSE_CALL_SEEDS - len(self._seeds))] if settle else []
+        self._run, self._manifest, self._executor, self._settle = run, manifest, executor, settle
         self._close_calls: set[Trial] = set()
         self.steps: list[dict[Trial, list[Record]]] = []
         self._failed_now: set[str] = set()  # earlier commands' failures get another try
 
-    def score(self, configurations: Sequence[Trial]) -> list[Score | None]:
+    def score(self, configurations: Sequence[Trial], seeds: Sequence[int]) -> list[Score | None]:
         """Each configuration's validation score, averaged over the seeds."""
+        spare = [seed for seed in range(CLOSE_CALL_SEEDS) if seed not in seeds]
+        more = spare[: max(0, CLOSE_CALL_SEEDS - len(seeds))] if self._settle else []
+
+        def seeded(each: Trial) -> list[Trial]:
+            own = [*seeds, *more] if each in self._close_calls else seeds
+            return [replace(each, seed=seed) for seed in own]
+
         while True:
-            trials = dict.fromkeys(trial for each in configurations for trial in self._seeded(each))
+            trials = dict.fromkeys(trial for each in configurations for trial in seeded(each))
             self._train([trial for trial in trials if not self._is_done(trial)])
-            records = {each: self.records(each) for each in configurations}
+            records = {each: self._records(seeded(each)) for each in configurations}
             scores = {each: mean for each in records if (mean := _mean_score(records[each]))}
             best = max(scores, key=scores.__getitem__, default=None)
             close = {
                 each
                 for each in scores
-                if best and self._more_seeds and self.gap(records[best], records[each])[1] <= 0
+                if best and more and self.gap(records[best], records[each])[1] <= 0
             }
             if len(close) < 2 or close <= self._close_calls:
                 self.steps.append(records)
@@ -82,10 +81,6 @@ class TrialScheduler:
         targets = self._manifest.targets[self._manifest.indices(split)]
         right = ([np.load(path).argmax(axis=1) == targets for path in side] for side in paths)
         return paired_difference(*map(np.array, right))
-
-    def records(self, configuration: Trial) -> list[Record]:
-        found = (self._run.record(trial.key) for trial in self._seeded(configuration))
-        return [record for record in found if record]
 
     def save_winner(self) -> str | None:
         """Write the best trial's model and evidence, unless they are there, and return its key."""
@@ -131,9 +126,8 @@ class TrialScheduler:
             raise InputError(f"the best model could not be trained again: {record.cause}")
         self._run.write_record(record)
 
-    def _seeded(self, configuration: Trial) -> list[Trial]:
-        more = self._more_seeds if configuration in self._close_calls else []
-        return [replace(configuration, seed=seed) for seed in self._seeds + more]
+    def _records(self, trials: Sequence[Trial]) -> list[Record]:
+        return [record for trial in trials if (record := self._run.record(trial.key))]
 
     def _is_done(self, trial: Trial) -> bool:
         record = self._run.record(trial.key)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from fridgesnap_ml.classification.config.paper import EXTRA_FACTORS, FINAL_BATCH_SIZE, Grid, Trial
 
 Score = tuple[float, float]  # validation accuracy, and minus the validation loss to break ties
-# Train each configuration and score it. None stands for a failure.
-Scorer = Callable[[Sequence[Trial]], list[Score | None]]
+# Train each configuration with each seed, and score it. None stands for a failure.
+Scorer = Callable[[Sequence[Trial], Sequence[int]], list[Score | None]]
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ def search(grid: Grid, score: Scorer) -> list[Row]:
 
     def compare(table: int, factor: str, candidates: dict[str, Trial]) -> Trial | None:
         trials = list(dict.fromkeys(candidates.values()))  # the baseline may be the optimum
-        finished = {t: value for t, value in zip(trials, score(trials), strict=True) if value}
+        scores = score(trials, grid.seeds_of(table))
+        finished = {t: value for t, value in zip(trials, scores, strict=True) if value}
         winner = max(finished, key=finished.__getitem__, default=None)
         rows.extend(Row(table, factor, v, t, t == winner) for v, t in candidates.items())
         return winner

@@ -28,8 +28,8 @@ def preprocess(pixels: KerasTensor, how: Preprocessing) -> KerasTensor:
 def attach(pixels: KerasTensor, backbone: Backbone, scaling: str = "native") -> Attached:
     """Run a frozen, pretrained backbone on `pixels`. Its layers are named `<backbone>.<layer>`."""
     size = pixels.shape[1]
-    if size is not None and size < backbone.min_size:
-        raise InputError(f"{backbone.name} needs at least {backbone.min_size} px, got {size}")
+    if size is not None:
+        backbone.require_size(size)
     try:
         feature_map, pooled = backbone.build(preprocess(pixels, backbone.scaled(scaling)), backbone)
     except ValueError as error:

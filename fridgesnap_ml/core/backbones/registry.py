@@ -23,11 +23,12 @@ _KERAS = f"see keras.io/api/applications; {_IMAGENET_TERMS}"
 _TORCHVISION = f"BSD-3-Clause (torchvision); {_IMAGENET_TERMS}"
 _TIMM = f"Apache-2.0; {_IMAGENET_TERMS}"
 _IMAGENET, _SIGNED = PREPROCESSING["imagenet"], PREPROCESSING["signed"]
+_convnet = partial(Backbone, any_size=True)
 
 
 def _from_keras(name: str, model: str, scaling: str, channels: int, min_size: int = 32) -> Backbone:
     build = partial(keras_application, model)
-    return Backbone(name, build, "keras", PREPROCESSING[scaling], channels, _KERAS, 32, min_size)
+    return _convnet(name, build, "keras", PREPROCESSING[scaling], channels, _KERAS, 32, min_size)
 
 
 # fmt: off
@@ -39,19 +40,19 @@ BACKBONES = {backbone.name: backbone for backbone in (
     _from_keras("mobilenet", "MobileNet", "signed", 1024),
     _from_keras("densenet121", "DenseNet121", "imagenet", 1024),
     _from_keras("xception", "Xception", "signed", 2048, min_size=71),
-    Backbone("densenet121_tv", partial(keras_application, "DenseNet121"),
+    _convnet("densenet121_tv", partial(keras_application, "DenseNet121"),
              "timm/densenet121.tv_in1k@f0d0f2698a02cb133b09d48396db6e1e46fe9f3b",
              _IMAGENET, 1024, _TORCHVISION),
-    Backbone("vgg16_tv", partial(keras_application, "VGG16"),
+    _convnet("vgg16_tv", partial(keras_application, "VGG16"),
              "timm/vgg16.tv_in1k@b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
              _IMAGENET, 512, _TORCHVISION),
-    Backbone("inception_v3_tv", partial(timm_convnet, "inception_v3"),
+    _convnet("inception_v3_tv", partial(timm_convnet, "inception_v3"),
              "timm/inception_v3.tv_in1k@393d84cc85c467d8fbc0dc81a65c04e87a32572c",
              _SIGNED, 2048, _TORCHVISION, min_size=75),
-    Backbone("resnet34_a1", partial(timm_convnet, "resnet34"),
+    _convnet("resnet34_a1", partial(timm_convnet, "resnet34"),
              "timm/resnet34.a1_in1k@0e8757122c4c09b15fb9300c0fd09b3fe89e28bf",
              _IMAGENET, 512, _TIMM),
-    Backbone("resnet50_a1", partial(timm_convnet, "resnet50"),
+    _convnet("resnet50_a1", partial(timm_convnet, "resnet50"),
              "timm/resnet50.a1_in1k@767268603ca0cb0bfe326fa87277f19c419566ef",
              _IMAGENET, 2048, _TIMM),
     Backbone("mobilenetv3_ra", partial(timm_convnet, "mobilenet_v3"),

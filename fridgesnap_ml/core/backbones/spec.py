@@ -55,7 +55,8 @@ class Backbone:
     `weights` is "keras" for Keras's own ImageNet weights, a Hugging Face "repo@commit", or the
     digest of a user's model. `channels` and `stride` describe the last feature map. `text` builds
     its text tower, if it has one, whose vectors match the start of its pooled features. `int8`
-    says that it keeps its accuracy when its matrix products are taken in 8-bit integers.
+    says that it keeps its accuracy when its matrix products are taken in 8-bit integers, and
+    `any_size` that one graph takes pictures of any size.
     """
 
     name: str
@@ -69,6 +70,7 @@ class Backbone:
     graph_version: int = 1  # part of the cache key: raise it when a change alters the outputs
     text: Callable[["Backbone"], Callable] | None = field(default=None, compare=False, repr=False)
     int8: bool = False
+    any_size: bool = False
 
     @property
     def slug(self) -> str:
@@ -79,6 +81,10 @@ class Backbone:
     def map_layer(self) -> str:
         """The name of the layer that holds the last feature map, which Grad-CAM reads."""
         return f"{self.slug}.features"
+
+    def require_size(self, size: int) -> None:
+        if size < self.min_size:
+            raise InputError(f"{self.name} needs at least {self.min_size} px, got {size}")
 
     def scaled(self, scaling: str) -> Preprocessing:
         """Its own preprocessing for "native", and otherwise the one of that name."""

@@ -4,6 +4,7 @@ import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -91,30 +92,33 @@ def bytes_to_add(specs: Iterable[FeatureSpec], photos: Sequence[Source]) -> int:
     return sum(len(FeatureStore(s).missing(digests)) * s.bytes_per_photo for s in set(specs))
 
 
-def feature_model(spec: FeatureSpec) -> "keras.Model":
+def feature_model(spec: FeatureSpec, any_size: bool = False) -> "keras.Model":
     import keras
 
     from fridgesnap_ml.core.backbones.attach import attach
 
-    pixels = keras.Input((spec.size, spec.size, 3))
+    pixels = keras.Input((None, None, 3) if any_size else (spec.size, spec.size, 3))
     base = attach(pixels, spec.backbone, spec.scaling)
     return keras.Model(pixels, base.pooled if spec.pooled else base.feature_map)
 
 
 def feature_program(spec: FeatureSpec) -> bytes:
     """The backbone for LiteRT. TensorFlow is loaded only if the cache lacks it."""
+    spec.backbone.require_size(spec.size)
+    # Converting takes as long as extracting hundreds of photos, so a sweep's sizes share a program.
+    any_size = spec.backbone.any_size and not (spec.pooled or spec.int8)
 
     def compile() -> bytes:
         import keras
 
         if spec.int8:
             say(f"Compiling {spec.title}, which takes a minute the first time")
-        program = convert(feature_model(spec), spec.size, "int8" if spec.int8 else "none")
+        program = convert(feature_model(spec, any_size), quantize="int8" if spec.int8 else "none")
         keras.backend.clear_session()
         gc.collect()
         return program
 
-    return cached_program(spec.key, compile)
+    return cached_program((replace(spec, size=0) if any_size else spec).key, compile)
 
 
 def make_extractor(spec: FeatureSpec) -> Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]]:
@@ -123,7 +127,7 @@ def make_extractor(spec: FeatureSpec) -> Callable[[Iterable[np.ndarray]], Iterat
         use_full_precision()
         model = feature_model(spec)
         return lambda batches: (model.predict_on_batch(x.astype(np.float32)) for x in batches)
-    pool = ProgramPool(feature_program(spec))
+    pool = ProgramPool(feature_program(spec), spec.size)
     return lambda batches: thread_map(
         lambda batch: np.stack([pool.one_of_many(x) for x in batch]), batches, pool.copies
     )

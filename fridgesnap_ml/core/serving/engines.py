@@ -14,7 +14,7 @@ from data_tools.support.errors import InputError, one_line
 from data_tools.support.files import fingerprint
 from fridgesnap_ml.core.hardware import set_precision, use_cpu_kernels, use_full_precision
 from fridgesnap_ml.core.litert import convert
-from fridgesnap_ml.core.programs import ProgramPool, cached_program, stored_program
+from fridgesnap_ml.core.programs import ProgramPool, cached_program, has_program, stored_program
 from fridgesnap_ml.core.serving.card import Card
 
 if TYPE_CHECKING:
@@ -158,7 +158,7 @@ def _content_key(path: Path, card: Card) -> str:
 
 def _fastest_engine(path: Path, card: Card, load: Load) -> Engine:
     # Asking for the hardware loads TensorFlow, so a model that is already compiled comes first.
-    if stored_program(_content_key(path, card)) or use_cpu_kernels():
+    if has_program(_content_key(path, card)) or use_cpu_kernels():
         try:
             return CompiledEngine(path, card, load)
         except (InputError, OSError):
