@@ -1,9 +1,10 @@
-"""Fill the marked tables of README.md from this folder's CSV files and the papers' figures."""
+"""Fill the marked tables of README.md and the notebooks from the CSV files of this folder."""
 
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import nbformat
 import pandas as pd
 
 from data_tools.support.console import format_cell
@@ -125,6 +126,13 @@ def filled(page: str) -> str:
     )
 
 
+def filled_notebook(text: str) -> str:
+    notebook = nbformat.reads(text, 4)
+    for cell in notebook.cells:
+        cell.source = filled(cell.source)
+    return nbformat.writes(notebook) + "\n"
+
+
 def draw_tuning(path: Path) -> None:
     table = read("classification/table3")
     with figure(path, 9, 2.9, [".png"]) as drawing:
@@ -148,3 +156,5 @@ def draw_tuning(path: Path) -> None:
 if __name__ == "__main__":
     draw_tuning(PAGE.parent / "classification/table3.png")
     write_text(PAGE, filled(PAGE.read_text()))
+    for path in PAGE.parents[1].glob("notebooks/*.ipynb"):
+        write_text(path, filled_notebook(path.read_text()))

@@ -51,9 +51,11 @@ def test_the_docs_commands_parse_and_their_links_exist(page):
         assert (page.parent / target).exists(), target
 
 
-def test_the_results_page_shows_what_its_files_hold():
-    page = (ROOT / "results/README.md").read_text()
-    assert importlib.import_module("results.page").filled(page) == page
+def test_the_results_page_and_the_notebooks_show_what_the_result_files_hold():
+    texts = [(ROOT / "results/README.md").read_text()]
+    for path in ROOT.glob("notebooks/*.ipynb"):
+        texts += [cell.source for cell in nbformat.read(path, 4).cells]
+    assert list(map(importlib.import_module("results.page").filled, texts)) == texts
 
 
 def test_help_needs_no_heavy_import():
@@ -94,7 +96,7 @@ def test_the_ablations_tables_hold_the_scores_of_its_saved_models(
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
 def test_the_notebooks_run_at_the_smallest_scale(path, pretrained, tmp_path_factory, monkeypatch):
-    for name in ("mobilenetv3_ra", "resnet34_a1"):
+    for name in ("mobilenetv3_ra", "resnet34_a1", "siglip2_base", "owlvit_base"):
         pretrained(name)
     monkeypatch.setenv("FRIDGESNAP_SCALE", "smallest")
     folder = tmp_path_factory.getbasetemp() / "notebooks"  # shared, so that each run is made once
