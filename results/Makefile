@@ -19,7 +19,8 @@ JOIN := $(PY) -c 'import sys, pandas as pd; \
 BENCHMARK = $(PY) -m results.benchmarks.$(subst -,_,$@) $(DATA) $(RUNS)
 
 .PHONY: page sweep seeds best mobile paper models names detection audit app export few-masks heads \
-	transformers-speed release deletion segmenter dishes resnet-unet segmenters ablation step recall \
+	transformers-speed release-classifier release-segmenter \
+	deletion segmenter dishes resnet-unet segmenters ablation step recall \
 	leaks dedup-scale speed scale
 
 page:
@@ -54,8 +55,8 @@ names detection audit app export few-masks heads:
 transformers-speed:  # after detection; TORCH is a Python that has PyTorch and Transformers
 	$(BENCHMARK) $(TORCH)
 
-release:  # OTHER is a checkout of release 0.1.0
-	$(BENCHMARK) $(OTHER)
+release-classifier release-segmenter:  # OTHER is a checkout of release 0.1.0
+	$(PY) -m results.benchmarks.release $(DATA) $(RUNS) $(OTHER) $(@:release-%=%)
 
 deletion:
 	$(PY) -m results.benchmarks.deletion $(addprefix $(RUNS)/,paper mobile best) \

@@ -90,7 +90,8 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "aliasing": whole("benchmarks/aliasing"),
     "few-masks": whole("segmentation/few_masks"),
     "heads": whole("benchmarks/heads"),
-    "release": whole("benchmarks/release"),
+    "release-classifier": whole("benchmarks/release_classifier"),
+    "release-segmenter": whole("benchmarks/release_segmenter"),
     "deletion": whole("classification/deletion", "data"),
     "segmenters": lambda: masks(
         "models", "data", "size", "epochs", "miou", "boundary_iou", "share_error"

@@ -13,9 +13,13 @@ from data_tools.support.parallel import cores
 
 
 def describe_processor() -> str:
-    cpu_info = Path("/proc/cpuinfo")
-    match = re.search(r"model name\s*: (.+)", cpu_info.read_text()) if cpu_info.exists() else None
-    return f"{match[1] if match else platform.machine()}, {cores()} cores"
+    """Its name, whether it has 8-bit dot products, which `best` runs on, and its cores."""
+    path = Path("/proc/cpuinfo")
+    info = path.read_text() if path.exists() else ""
+    name = match[1] if (match := re.search(r"model name\s*: (.+)", info)) else platform.machine()
+    if "avx2" in info:
+        name += " with VNNI" if "_vnni" in info else " without VNNI"
+    return f"{name}, {cores()} cores"
 
 
 @dataclass(frozen=True)

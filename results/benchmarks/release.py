@@ -1,8 +1,9 @@
-"""The defaults against another checkout: on one split, each from an empty cache, in turn."""
+"""A default against another checkout's: on one split, each from an empty cache, in turn."""
 
 import contextlib
 import shutil
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 
 from PIL import Image
@@ -15,60 +16,68 @@ from data_tools.support.machine import measure
 from fridgesnap_ml.core.runs.folder import Run
 from results.benchmarks.common import benchmark_parser, record
 
+# From a side's folder to its commands by name. The first trains into `run` there.
+Jobs = Callable[[Path], dict[str, tuple[str, list]]]
+
+
+def _classifier(data: Path, inputs: Path) -> Jobs:
+    for photo in load_manifest(data / "packs25").photos:
+        (folder := inputs / photo.split / photo.label).mkdir(parents=True, exist_ok=True)
+        shutil.copy(photo.path, folder)
+
+    def jobs(out: Path) -> dict[str, tuple[str, list]]:
+        one = next(find_photos(data / "non-food"))
+        predict = "fridgesnap_ml.predict", [out / "run/model.keras", one]
+        return {
+            "train on packs25": ("fridgesnap_ml.train", ["--data", inputs, "--out", out / "run"]),
+            "first predict of one photo": predict,
+            "second predict of one photo": predict,
+        }
+
+    return jobs
+
+
+def _segmenter(data: Path, inputs: Path) -> Jobs:
+    trays = data / "lunch-trays"
+    for number, path in enumerate(list(find_photos(trays / "Images/img_dir"))[:20]):
+        Image.open(path).resize((4032, 3024)).save(inputs / f"{number}.jpg", quality=90)
+
+    def jobs(out: Path) -> dict[str, tuple[str, list]]:
+        predict = "segmentation.predict", [out / "run/model.keras", inputs, "--out", out / "masks"]
+        return {
+            "train on lunch-trays": ("segmentation.train", ["--data", trays, "--out", out / "run"]),
+            "first masks of 20 photos of 12 megapixels": predict,
+            "the same masks again": predict,
+        }
+
+    return jobs
+
+
+_TASKS = {"classifier": (_classifier, "test_accuracy"), "segmenter": (_segmenter, "test_miou")}
+
 
 def parser() -> cli.Parser:
     parser = benchmark_parser("release", __doc__)
     parser.add_argument("other", type=Path, help="a checkout of the release to compare with")
+    parser.add_argument("task", choices=_TASKS)
     return parser
 
 
-def _jobs(data: Path, runs: Path, side: str) -> dict[str, tuple[str, list]]:
-    out, large = runs / side, runs / "large"
-    predict = (
-        "fridgesnap_ml.predict",
-        [out / "packs/model.keras", next(find_photos(data / "non-food"))],
-    )
-    masks = "segmentation.predict", [out / "segmenter/model.keras", large, "--out", out / "masks"]
-    return {
-        "train on packs25": (
-            "fridgesnap_ml.train",
-            ["--data", runs / "packs25", "--out", out / "packs"],
-        ),
-        "first predict of one photo": predict,
-        "second predict of one photo": predict,
-        "train on lunch-trays": (
-            "segmentation.train",
-            ["--data", data / "lunch-trays", "--out", out / "segmenter"],
-        ),
-        "first masks of 20 photos of 12 megapixels": masks,
-        "the same masks again": masks,
-    }
-
-
 def main(arguments: Namespace) -> None:
-    data, runs = arguments.data.resolve(), arguments.runs.resolve() / "release"
-    (large := runs / "large").mkdir(parents=True)
-    for number, path in enumerate(list(find_photos(data / "lunch-trays/Images/img_dir"))[:20]):
-        Image.open(path).resize((4032, 3024)).save(large / f"{number}.jpg", quality=90)
-    for photo in load_manifest(data / "packs25").photos:
-        (folder := runs / "packs25" / photo.split / photo.label).mkdir(parents=True, exist_ok=True)
-        shutil.copy(photo.path, folder)
-    rows: dict[str, dict] = {}
+    prepare, score = _TASKS[arguments.task]
+    runs = arguments.runs.resolve() / f"release-{arguments.task}"
+    (inputs := runs / "inputs").mkdir(parents=True)
+    jobs = prepare(arguments.data.resolve(), inputs)
+    rows: list[dict] = [{"job": name} for name in jobs(runs)]
     for side, checkout in {"now": Path(__file__).parents[2], "before": arguments.other}.items():
         with temporary_cache(), contextlib.chdir(checkout):
-            for name, job in _jobs(data, runs, side).items():
+            for row, job in zip(rows, jobs(runs / side).values(), strict=True):
                 cost = measure(*job)
-                rows.setdefault(name, {"job": name}).update(
-                    {f"{side}_seconds": cost.seconds, f"{side}_gb": cost.peak_gb}
-                )
-        for name, run, score in (
-            ("train on packs25", "packs", "test_accuracy"),
-            ("train on lunch-trays", "segmenter", "test_miou"),
-        ):
-            rows[name][f"{side}_score"] = Run(runs / side / run).table("trials")[score][0]
+                row |= {f"{side}_seconds": cost.seconds, f"{side}_gb": cost.peak_gb}
+        rows[0][f"{side}_score"] = Run(runs / side / "run").table("trials")[score][0]
     record(
-        "benchmarks/release",
-        (row | {"ratio": row["before_seconds"] / row["now_seconds"]} for row in rows.values()),
+        f"benchmarks/release_{arguments.task}",
+        (row | {"ratio": row["before_seconds"] / row["now_seconds"]} for row in rows),
     )
 
 

@@ -124,7 +124,11 @@ def _dataset(batches: Callable[[], Iterable[Batch]], steps: int, devices: int) -
             return tf.gather(x, tf.range(count + -count % devices) % count)
 
         data = data.map(lambda *batch: tf.nest.map_structure(filled, batch))
-    return data.apply(tf.data.experimental.assert_cardinality(steps)).prefetch(2)
+    options = tf.data.Options()
+    # There is nothing to tune, and the end of each epoch would wait for the tuner to wake.
+    options.autotune.enabled = False
+    data = data.apply(tf.data.experimental.assert_cardinality(steps))
+    return data.prefetch(2).with_options(options)
 
 
 def shuffled_batches(index: np.ndarray, size: int, rng: np.random.Generator) -> list[np.ndarray]:
