@@ -20,7 +20,7 @@ BENCHMARK = $(PY) -m results.benchmarks.$(subst -,_,$@) $(DATA) $(RUNS)
 
 .PHONY: page sweep seeds best mobile paper models names detection audit app export few-masks heads \
 	transformers-speed release-classifier release-segmenter \
-	deletion segmenter dishes resnet-unet segmenters ablation step recall \
+	deletion segmenter dishes resnet-unet resnet-unet-dishes segmenters ablation step recall \
 	leaks dedup-scale speed scale
 
 page:
@@ -68,11 +68,15 @@ segmenter:
 dishes:
 	$(PY) -m segmentation.train --data $(DISHES) --out $(RUNS)/dishes
 
-resnet-unet:
-	$(PY) -m segmentation.train --data $(DISHES) --recipe resnet34-unet --size 256 --epochs 10 \
-		--batch-size 4 --out $(RUNS)/resnet-unet
+RESNET_UNET = $(PY) -m segmentation.train --recipe resnet34-unet --size 256 --epochs 10
 
-segmenters: resnet-unet dishes segmenter
+resnet-unet:
+	$(RESNET_UNET) --data $(TRAYS) --out $(RUNS)/$@
+
+resnet-unet-dishes:
+	$(RESNET_UNET) --data $(DISHES) --batch-size 4 --out $(RUNS)/$@
+
+segmenters: resnet-unet segmenter resnet-unet-dishes dishes
 	$(JOIN) segmentation/models.csv $(foreach run,$^,$(RUNS)/$(run)/trials.csv)
 
 ablation:

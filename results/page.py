@@ -96,6 +96,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "segmenters": lambda: masks(
         "models", "data", "size", "epochs", "miou", "boundary_iou", "share_error"
     ),
+    "averages": lambda: masks("models", "data", *AVERAGES).query("data == 'lunch-dishes'"),
     "ablation": lambda: ablation([*TABLE_4, *TABLE_5], *AVERAGES, "dice", "boundary_iou"),
     "multilabel": lambda: ablation(TABLE_5, *MULTILABEL),
     "recall": whole("benchmarks/duplicate_recall", "data", "photos", "seconds"),

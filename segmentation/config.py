@@ -30,11 +30,12 @@ class Recipe:
     size_step: int = 1  # the size is a whole number of these, such as a transformer's patches
     may_augment: bool = True  # whether `--augment` applies
     shortest_epoch: int = 1  # in photos: a smaller set is shown several times
+    fewest_validating: int = 1  # fewer validation photos cannot rank epochs, so the last is kept
 
     @property
     def columns(self) -> dict[str, Any]:
         """Its settings as a run's tables show them."""
-        hidden = ("size_step", "may_augment", "shortest_epoch")
+        hidden = ("size_step", "may_augment", "shortest_epoch", "fewest_validating")
         shown = {name: value for name, value in asdict(self).items() if name not in hidden}
         return shown | {"frozen": ", then ".join(self.frozen)}
 
@@ -61,6 +62,9 @@ class Recipe:
             learning_rate=learning_rate * share if learning_rate else self.learning_rate,
             batch_size=batch_size or self.batch_size,
         )
+
+    def keeps_last_epoch(self, validation_photos: int) -> bool:
+        return validation_photos < self.fewest_validating
 
     def for_photos(self, count: int) -> "Recipe":
         """The recipe with its epochs decided, if it leaves them to the size of the training set."""
@@ -106,6 +110,7 @@ BEST = Recipe(
     size_step=14,
     may_augment=False,
     shortest_epoch=80,
+    fewest_validating=20,
 )
 
 RECIPES = {r.name: r for r in (BEST, *TABLE_4, *TABLE_5, RESNET_UNET, RESNET_UNET_FINE_TUNED)}

@@ -130,8 +130,7 @@ def write_report(run: Run, winner: str) -> None:
     for name, record in records.items():
         title = f"Masks and Grad-CAM: {name}{figures_9_and_10}"
         sections.append(Section(title, galleries=record.pictures))
-    lead = f"model.keras is {winner}, whose epoch was chosen on validation."
-    write_run_page(run, "Segmentation", f"{_summary(run)} {lead}", sections)
+    write_run_page(run, "Segmentation", f"{_summary(run)} model.keras is {winner}.", sections)
 
 
 def _summary(run: Run) -> str:

@@ -197,7 +197,8 @@ def _train_one(run: Run, recipe: Recipe, dataset: MaskSet, tracking: Tracking) -
     save_model(run.trial_path(recipe.name, ".keras"), model, replace(card, scores=scores))
     if tested.per_class is not None:
         run.write_table(f"trials/{recipe.name}", tested.per_class)
-    best = max(history, key=lambda epoch: epoch[network.objective.monitor])
+    kept = history[-1:] if recipe.keeps_last_epoch(len(dataset.part("val"))) else history
+    best = max(kept, key=lambda epoch: epoch[network.objective.monitor])
     results = {"parameters": model.count_params(), "seconds": sum(e["seconds"] for e in history)}
     results |= scores | {name: value for name, value in best.items() if name.startswith("val_")}
     pictures = report.example_pictures(segmenter, dataset)

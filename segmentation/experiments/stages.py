@@ -32,7 +32,7 @@ def fit_in_stages(
     augment: bool,
     tracking: Tracking,
 ) -> tuple[keras.Model, History]:
-    """The model at its best epoch on validation, in float32, and every epoch's scores."""
+    """The model at the epoch that its recipe keeps, in float32, and every epoch's scores."""
     keep_freed_memory()
     classes, train, val = len(data.classes), data.part("train"), data.part("val")
     train = train * -(-recipe.shortest_epoch // len(train))
@@ -89,6 +89,7 @@ def fit_in_stages(
             validate,
             network.objective.monitor,
             keep_start=stage > 0,
+            keep_last=recipe.keeps_last_epoch(len(val)),
             tracking=tracking,
         )
         history += fit_resumably(train_model, config, folder / f"stage-{stage + 1}")

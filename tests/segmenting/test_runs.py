@@ -9,13 +9,15 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from data_tools.annotations.masks import resize_labels
 from data_tools.datasets.mask_set import load_masks
 from data_tools.datasets.sample import mixed_plates
 from data_tools.support.errors import InputError
 from fridgesnap_ml.core.training import loop
 from segmentation import config
-from segmentation.api import evaluate, train
+from segmentation.api import evaluate, load_segmenter, train
 from segmentation.experiments import stages
+from segmentation.metrics import scores
 
 SMALL = {"size": 32, "epochs": 3, "limit": 30}
 
@@ -167,3 +169,23 @@ def test_an_exported_segmenter_draws_the_same_masks(best, tmp_path, command, for
     )
     scores = evaluate(tmp_path, best.folder / "split.csv").scores
     assert scores["miou"] == pytest.approx(best.table("scores").miou[0], abs=0.02)
+
+
+@pytest.mark.parametrize(("fewest_validating", "kept"), [(1, 0), (20, -1)])
+def test_too_few_validation_photos_do_not_choose_the_epoch(
+    fewest_validating, kept, tmp_path, monkeypatch, uncompiled
+):
+    falling = iter([0.9, 0.5, 0.1])
+    monkeypatch.setattr(scores, "mean_iou", lambda _: next(falling, 0.0))
+    recipe = replace(config.FCN, fewest_validating=fewest_validating)
+    monkeypatch.setitem(config.RECIPES, "fcn", recipe)
+    run = train("sample", tmp_path, "fcn", **SMALL)
+    (record,), saved = run.records(), load_segmenter(run.model_path)
+    val = load_masks(tmp_path / "split.csv").part("val")
+    losses = [
+        scores.pixel_loss(saved.logits(pair.pixels(32)), resize_labels(pair.labels(), 32))
+        for pair in val
+    ]
+    total, pixels = np.sum(losses, axis=0)
+    assert record.results["val_loss"] == record.history[kept]["val_loss"]
+    assert total / pixels == pytest.approx(record.results["val_loss"], rel=1e-4)

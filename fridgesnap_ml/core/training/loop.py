@@ -31,6 +31,7 @@ class FitConfig:
     monitor: str
     patience: int | None = None
     keep_start: bool = False  # whether the starting weights compete with each epoch's
+    keep_last: bool = False  # whether the last epoch counts as the best, whatever its score
     tracking: Tracking = UNTRACKED
 
 
@@ -101,7 +102,7 @@ def fit_resumably(model: keras.Model, config: FitConfig, folder: Path) -> Histor
                 raise InputError(f"{config.title} diverged in epoch {len(history) + 1}")
             scores = {f"train_{name}": float(values[0]) for name, values in logs.items()}
             history.append(scores | config.validate() | {"seconds": time.perf_counter() - start})
-            if (score := history[-1][config.monitor]) > state["score"]:
+            if (score := history[-1][config.monitor]) > state["score"] or config.keep_last:
                 state |= {"best": len(history), "score": score}
             commit()
             events.end_epoch(len(history) - 1, history[-1])
