@@ -94,8 +94,7 @@ leaks:
 	$(PY) -m results.benchmarks.leaks $(PHOTOS) $(DATA)/packs25 --out benchmarks/leaks.csv
 
 dedup-scale:
-	$(PY) -m results.benchmarks.duplicate_scale $(PHOTOS) --photos 5000 50000 \
-		--out benchmarks/duplicate_scale.csv
+	$(PY) -m results.benchmarks.duplicate_scale $(PHOTOS) --out benchmarks/duplicate_scale.csv
 
 speed:
 	$(PY) -m results.benchmarks.speed --data $(PHOTOS) --out benchmarks/speed.csv
