@@ -12,10 +12,9 @@ from scipy.special import expit, logit
 from data_tools.images.decode import to_square
 from data_tools.support.names import in_words
 from fridgesnap_ml.core.backbones.registry import OWLVIT
-from fridgesnap_ml.core.features.extract import feature_program
+from fridgesnap_ml.core.features.extract import compiled_backbone
 from fridgesnap_ml.core.features.store import FeatureSpec
 from fridgesnap_ml.core.features.text import embed_texts, unit_length
-from fridgesnap_ml.core.programs import ProgramPool
 
 _SIZE = 768
 _ANY_FOOD = (
@@ -37,7 +36,7 @@ class Proposals:
 
 class Proposer:
     def __init__(self) -> None:
-        self._pool = ProgramPool(feature_program(FeatureSpec(OWLVIT, _SIZE, int8=True)))
+        self._pool = compiled_backbone(FeatureSpec(OWLVIT, _SIZE, int8=True))
 
     def __call__(self, photo: Image.Image, classes: Sequence[str], least: float) -> Proposals:
         """The best boxes with an objectness of at least `least`, without near repeats."""

@@ -178,7 +178,9 @@ def _train_one(run: Run, recipe: Recipe, dataset: MaskSet, tracking: Tracking) -
     if recipe.starts_from:
         parent = load_segmenter(run.trial_path(recipe.starts_from, ".keras")).engine.graph
     augment = run.settings.get("augment", False)
-    model, history = fit_in_stages(recipe, dataset, parent, checkpoints, seed, augment, tracking)
+    model, kept, history = fit_in_stages(
+        recipe, dataset, parent, checkpoints, seed, augment, tracking
+    )
 
     network = NETWORKS[recipe.network]
     card = Card(
@@ -197,10 +199,8 @@ def _train_one(run: Run, recipe: Recipe, dataset: MaskSet, tracking: Tracking) -
     save_model(run.trial_path(recipe.name, ".keras"), model, replace(card, scores=scores))
     if tested.per_class is not None:
         run.write_table(f"trials/{recipe.name}", tested.per_class)
-    kept = history[-1:] if recipe.keeps_last_epoch(len(dataset.part("val"))) else history
-    best = max(kept, key=lambda epoch: epoch[network.objective.monitor])
     results = {"parameters": model.count_params(), "seconds": sum(e["seconds"] for e in history)}
-    results |= scores | {name: value for name, value in best.items() if name.startswith("val_")}
+    results |= scores | {name: value for name, value in kept.items() if name.startswith("val_")}
     pictures = report.example_pictures(segmenter, dataset)
     settings = recipe.columns | {"seed": seed}
     run.write_record(Record(recipe.name, settings, "ok", results, history, pictures))

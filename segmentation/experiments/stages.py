@@ -31,8 +31,8 @@ def fit_in_stages(
     seed: int,
     augment: bool,
     tracking: Tracking,
-) -> tuple[keras.Model, History]:
-    """The model at the epoch that its recipe keeps, in float32, and every epoch's scores."""
+) -> tuple[keras.Model, dict[str, float], History]:
+    """The model at the epoch that its recipe keeps, that epoch's scores, and every epoch's."""
     keep_freed_memory()
     classes, train, val = len(data.classes), data.part("train"), data.part("val")
     train = train * -(-recipe.shortest_epoch // len(train))
@@ -68,6 +68,7 @@ def fit_in_stages(
         return network.objective.validate((eval_model.predict_on_batch(x), y) for x, y in scored)
 
     history: History = []
+    keep_last, monitor = recipe.keeps_last_epoch(len(val)), network.objective.monitor
     steps = -(-len(train) // recipe.batch_size)
     shares = np.array_split(np.arange(recipe.epochs), len(recipe.frozen))
     for stage, (frozen, share) in enumerate(zip(recipe.frozen, shares, strict=True)):
@@ -87,14 +88,15 @@ def fit_in_stages(
             steps,
             epoch_batches,
             validate,
-            network.objective.monitor,
+            monitor,
             keep_start=stage > 0,
-            keep_last=recipe.keeps_last_epoch(len(val)),
+            keep_last=keep_last,
             tracking=tracking,
         )
         history += fit_resumably(train_model, config, folder / f"stage-{stage + 1}")
     zoo.copy_matching(train_model, finished)
-    return finished, history
+    kept = history[-1] if keep_last else max(history, key=lambda epoch: epoch[monitor])
+    return finished, kept, history
 
 
 def _compile(model: keras.Model, recipe: Recipe, steps: int) -> None:

@@ -17,7 +17,7 @@ from fridgesnap_ml.core.training import loop
 from segmentation import config
 from segmentation.api import evaluate, load_segmenter, train
 from segmentation.experiments import stages
-from segmentation.metrics import scores
+from segmentation.metrics.scores import pixel_loss
 
 SMALL = {"size": 32, "epochs": 3, "limit": 30}
 
@@ -176,15 +176,14 @@ def test_too_few_validation_photos_do_not_choose_the_epoch(
     fewest_validating, kept, tmp_path, monkeypatch, uncompiled
 ):
     falling = iter([0.9, 0.5, 0.1])
-    monkeypatch.setattr(scores, "mean_iou", lambda _: next(falling, 0.0))
+    monkeypatch.setattr("segmentation.metrics.scores.mean_iou", lambda _: next(falling, 0.0))
     recipe = replace(config.FCN, fewest_validating=fewest_validating)
     monkeypatch.setitem(config.RECIPES, "fcn", recipe)
     run = train("sample", tmp_path, "fcn", **SMALL)
     (record,), saved = run.records(), load_segmenter(run.model_path)
     val = load_masks(tmp_path / "split.csv").part("val")
     losses = [
-        scores.pixel_loss(saved.logits(pair.pixels(32)), resize_labels(pair.labels(), 32))
-        for pair in val
+        pixel_loss(saved.logits(pair.pixels(32)), resize_labels(pair.labels(), 32)) for pair in val
     ]
     total, pixels = np.sum(losses, axis=0)
     assert record.results["val_loss"] == record.history[kept]["val_loss"]

@@ -19,7 +19,7 @@ from fridgesnap_ml.classification.probes.linear_probe import (
     probe_features,
 )
 from fridgesnap_ml.classification.reports import evidence
-from fridgesnap_ml.core.features.extract import feature_program
+from fridgesnap_ml.core.features.extract import compiled_backbone
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.record import History, Record
 from fridgesnap_ml.core.training.tracking import Tracking
@@ -87,7 +87,7 @@ def run_probe(
     spec = feature_specs(recipe)[0]
     trunk = spec.key if spec.int8 and not fine_tuning else ""
     if trunk:
-        feature_program(spec)  # names alone have extracted nothing, and need it to predict
+        compiled_backbone(spec)  # names alone have extracted nothing, and need it to predict
     classifier = assemble.save_classifier(
         run, manifest, model, recipe.backbones, record, recipe.quantize, trunk, unlabelled
     )

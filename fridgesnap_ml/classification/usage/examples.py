@@ -12,10 +12,9 @@ from data_tools.images.decode import read_square, to_square
 from fridgesnap_ml.classification.config.ours import BEST
 from fridgesnap_ml.classification.serving.classifier import Classifier
 from fridgesnap_ml.core.backbones.registry import get_backbone
-from fridgesnap_ml.core.features.extract import feature_program
+from fridgesnap_ml.core.features.extract import compiled_backbone
 from fridgesnap_ml.core.features.store import FeatureSpec
 from fridgesnap_ml.core.features.text import unit_length
-from fridgesnap_ml.core.programs import ProgramPool
 
 # Cosines of image embeddings. At this one, the nearest example and the model count alike.
 _EVEN, _WIDTH = 0.86, 0.015
@@ -27,7 +26,7 @@ class Embedder:
     def __init__(self, classifier: Classifier) -> None:
         self._spec = FeatureSpec(get_backbone(BEST.backbones[0]), BEST.size, pooled=True, int8=True)
         self._is_shared = classifier.card.trunk == self._spec.key
-        self._pool = ProgramPool(feature_program(self._spec))
+        self._pool = compiled_backbone(self._spec)
 
     def __call__(self, pixels: np.ndarray, features: np.ndarray | None = None) -> np.ndarray:
         if features is None or not self._is_shared:

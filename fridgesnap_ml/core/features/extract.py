@@ -102,8 +102,8 @@ def feature_model(spec: FeatureSpec, any_size: bool = False) -> "keras.Model":
     return keras.Model(pixels, base.pooled if spec.pooled else base.feature_map)
 
 
-def feature_program(spec: FeatureSpec) -> bytes:
-    """The backbone for LiteRT. TensorFlow is loaded only if the cache lacks it."""
+def compiled_backbone(spec: FeatureSpec) -> ProgramPool:
+    """The backbone in LiteRT. TensorFlow is loaded only if the cache lacks it."""
     spec.backbone.require_size(spec.size)
     # Converting takes as long as extracting hundreds of photos, so a sweep's sizes share a program.
     any_size = spec.backbone.any_size and not (spec.pooled or spec.int8)
@@ -118,7 +118,8 @@ def feature_program(spec: FeatureSpec) -> bytes:
         gc.collect()
         return program
 
-    return cached_program((replace(spec, size=0) if any_size else spec).key, compile)
+    key = (replace(spec, size=0) if any_size else spec).key
+    return ProgramPool(cached_program(key, compile), spec.size if any_size else None)
 
 
 def make_extractor(spec: FeatureSpec) -> Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]]:
@@ -127,7 +128,7 @@ def make_extractor(spec: FeatureSpec) -> Callable[[Iterable[np.ndarray]], Iterat
         use_full_precision()
         model = feature_model(spec)
         return lambda batches: (model.predict_on_batch(x.astype(np.float32)) for x in batches)
-    pool = ProgramPool(feature_program(spec), spec.size)
+    pool = compiled_backbone(spec)
     return lambda batches: thread_map(
         lambda batch: np.stack([pool.one_of_many(x) for x in batch]), batches, pool.copies
     )
