@@ -8,8 +8,7 @@ PY := PYTHONPATH=.. ../.venv/bin/python
 PHOTOS = $(DATA)/fridgesnap9
 TRAYS = $(DATA)/lunch-trays
 DISHES = labelme:$(DATA)/lunch-dishes
-SOME = --data $(PHOTOS) --limit-per-class 200
-SWEEP = $(SOME) --backbones densenet121_tv vgg16_tv resnet50_a1 --single-run
+SWEEP = $(PY) -m fridgesnap_ml.sweep --data $(PHOTOS) --patience 3 --single-run
 TRAIN = $(PY) -m fridgesnap_ml.train
 
 # Join runs' tables into the first argument. A resumed run's seconds would mislead.
@@ -18,25 +17,19 @@ JOIN := $(PY) -c 'import sys, pandas as pd; \
 
 BENCHMARK = $(PY) -m results.benchmarks.$(subst -,_,$@) $(DATA) $(RUNS)
 
-.PHONY: page sweep seeds best mobile paper models names detection audit app export few-masks heads \
+.PHONY: page sweep scaling best mobile paper models names detection audit app export few-masks heads \
 	transformers-speed release-classifier release-segmenter \
-	deletion segmenter dishes resnet-unet resnet-unet-dishes segmenters ablation step recall \
+	deletion segmenter dishes resnet-unet resnet-unet-dishes segmenters fcn ablation step recall \
 	leaks dedup-scale speed scale
 
 page:
 	$(PY) page.py
 
 sweep:
-	$(PY) -m fridgesnap_ml.sweep $(SWEEP) --out $(RUNS)/sweeps/full
+	$(SWEEP) --backbones densenet121_tv vgg16_tv resnet50_a1 inception_v3_tv \
+		--seeds 0 1 2 --tuning-seeds 0 --out $(RUNS)/sweeps/full
 	cp $(addprefix $(RUNS)/sweeps/full/,table2.csv table3.csv table4.csv trials.csv) classification
 	cp $(addprefix $(RUNS)/sweeps/full/plots/,curves-table4.png pca.png) classification
-
-seeds:
-	for model in baseline:densenet121_tv baseline:vgg16_tv baseline:resnet50_a1 optimal:densenet121_tv; \
-	do for seed in 0 1 2; do \
-		$(TRAIN) $(SOME) --recipe paper-$${model%:*} --backbone $${model#*:} --seed $$seed \
-			--out $(RUNS)/seeds/$$model-$$seed || exit; done; done
-	$(JOIN) classification/seeds.csv $(RUNS)/seeds/*/trials.csv
 
 best mobile:
 	$(TRAIN) --data $(PHOTOS) --recipe $@ --out $(RUNS)/$@
@@ -49,7 +42,7 @@ models: paper mobile best
 	cp $(RUNS)/best/plots/reliability.png classification
 
 # names and export need the runs of models and segmenter.
-names detection audit app export few-masks heads:
+names detection audit app export few-masks heads scaling:
 	$(BENCHMARK)
 
 transformers-speed:  # after detection; TORCH is a Python that has PyTorch and Transformers
@@ -79,8 +72,14 @@ resnet-unet-dishes:
 segmenters: resnet-unet segmenter resnet-unet-dishes dishes
 	$(JOIN) segmentation/models.csv $(foreach run,$^,$(RUNS)/$(run)/trials.csv)
 
+SMALL_TRAYS = --data $(TRAYS) --size 128 --batch-size 4
+
+fcn:
+	$(PY) -m segmentation.train $(SMALL_TRAYS) --recipe fcn --epochs 20 --out $(RUNS)/fcn
+	cp $(RUNS)/fcn/trials.csv segmentation/fcn.csv
+
 ablation:
-	$(PY) -m segmentation.ablation --data $(TRAYS) --size 64 --epochs 10 --out $(RUNS)/ablation
+	$(PY) -m segmentation.ablation $(SMALL_TRAYS) --epochs 5 --out $(RUNS)/ablation
 	cp $(RUNS)/ablation/trials.csv segmentation/ablation.csv
 	cp $(RUNS)/ablation/plots/figure?.png segmentation
 

@@ -27,19 +27,13 @@ def sweep(name: str, *headings: str) -> pd.DataFrame:
     ours = for_reading(read(f"classification/{name}"))
     # The paper's backbones are the same networks as ours, with other weights.
     rows = ours[headings[-1]].astype(str).str.replace(r"_(tv|a1)$", "", regex=True)
-    shown = ours[[*headings, "chosen", "epochs", "val_accuracy", "test_accuracy", "test_95%"]]
+    scores = ["epochs", "val_accuracy", "behind_95%", "within_noise", "test_accuracy", "test_95%"]
+    shown = ours[[*headings, "chosen", *scores]]
     return shown.assign(paper=rows.map(paper_accuracy(name)))
 
 
 def paper_accuracy(name: str) -> pd.Series:
     return published(name).set_index("value").test_accuracy.map("{:.2f}".format)
-
-
-def seeds() -> pd.DataFrame:
-    runs = read("classification/seeds")
-    runs["model"] = runs.optimizer.map({"rmsprop": "baseline", "adagrad": "optimal"})
-    table = runs.pivot(index=["model", "backbone"], columns="seed", values="test_accuracy")
-    return table.add_prefix("seed ").assign(mean=table.mean(axis=1)).reset_index()
 
 
 def models() -> pd.DataFrame:
@@ -78,7 +72,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "table2": lambda: sweep("table2", "backbone"),
     "table3": lambda: sweep("table3", "factor", "value"),
     "table4": lambda: sweep("table4", "model"),
-    "seeds": seeds,
+    "scaling": whole("classification/scaling", "data", "test_photos"),
     "models": models,
     "curve": whole("classification/learning_curve"),
     "known": whole("classification/known"),
@@ -98,6 +92,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     ),
     "averages": lambda: masks("models", "data", *AVERAGES).query("data == 'lunch-dishes'"),
     "ablation": lambda: ablation([*TABLE_4, *TABLE_5], *AVERAGES, "dice", "boundary_iou"),
+    "fcn": lambda: masks("fcn", "epochs", "pixel_accuracy", *AVERAGES[:3], "dice"),
     "multilabel": lambda: ablation(TABLE_5, *MULTILABEL),
     "recall": whole("benchmarks/duplicate_recall", "data", "photos", "seconds"),
     "leaks": whole("benchmarks/leaks"),
@@ -149,7 +144,7 @@ def draw_tuning(path: Path) -> None:
             axes.tick_params("x", rotation=35)
         panels[0].set_ylabel("test accuracy")
         labels = [
-            f"ours: {read('classification/table4').backbone[0]}, 1,800 photos of 9 foods (95%)",
+            f"ours: {read('classification/table4').backbone[0]}, 8,790 photos of 9 foods (95%)",
             "the paper's: DenseNet121, 41,949 photos of 20",
         ]
         drawing.legend(panels[0].lines, labels, loc="outside upper center", ncols=2)
