@@ -72,14 +72,14 @@ resnet-unet-dishes:
 segmenters: resnet-unet segmenter resnet-unet-dishes dishes
 	$(JOIN) segmentation/models.csv $(foreach run,$^,$(RUNS)/$(run)/trials.csv)
 
-SMALL_TRAYS = --data $(TRAYS) --size 128 --batch-size 4
+SMALL_TRAYS = --data $(TRAYS) --size 128 --epochs 5
 
 fcn:
-	$(PY) -m segmentation.train $(SMALL_TRAYS) --recipe fcn --epochs 20 --out $(RUNS)/fcn
+	$(PY) -m segmentation.train $(SMALL_TRAYS) --recipe fcn --batch-size 1 --out $(RUNS)/fcn
 	cp $(RUNS)/fcn/trials.csv segmentation/fcn.csv
 
 ablation:
-	$(PY) -m segmentation.ablation $(SMALL_TRAYS) --epochs 5 --out $(RUNS)/ablation
+	$(PY) -m segmentation.ablation $(SMALL_TRAYS) --batch-size 4 --out $(RUNS)/ablation
 	cp $(RUNS)/ablation/trials.csv segmentation/ablation.csv
 	cp $(RUNS)/ablation/plots/figure?.png segmentation
 

@@ -19,7 +19,7 @@ from fridgesnap_ml.core.features.extract import cached_features
 from fridgesnap_ml.core.features.store import FeatureSpec
 from results.benchmarks.common import benchmark_parser, record
 
-_PHOTOS_A_CLASS = 100
+_PHOTOS_A_CLASS = 60
 _SHOWN = ("train_accuracy", "test_accuracy", "test_photos")
 
 
