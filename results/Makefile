@@ -76,11 +76,11 @@ SMALL_TRAYS = --data $(TRAYS) --size 128 --epochs 5
 
 fcn:
 	$(PY) -m segmentation.train $(SMALL_TRAYS) --recipe fcn --batch-size 1 --out $(RUNS)/fcn
-	cp $(RUNS)/fcn/trials.csv segmentation/fcn.csv
+	$(JOIN) segmentation/fcn.csv $(RUNS)/fcn/trials.csv
 
 ablation:
 	$(PY) -m segmentation.ablation $(SMALL_TRAYS) --batch-size 4 --out $(RUNS)/ablation
-	cp $(RUNS)/ablation/trials.csv segmentation/ablation.csv
+	$(JOIN) segmentation/ablation.csv $(RUNS)/ablation/trials.csv
 	cp $(RUNS)/ablation/plots/figure?.png segmentation
 
 step:  # TORCH is a Python that has segmentation-models-pytorch
