@@ -8,7 +8,6 @@ PY := PYTHONPATH=.. ../.venv/bin/python
 PHOTOS = $(DATA)/fridgesnap9
 TRAYS = $(DATA)/lunch-trays
 DISHES = labelme:$(DATA)/lunch-dishes
-SWEEP = $(PY) -m fridgesnap_ml.sweep --data $(PHOTOS) --patience 3 --single-run
 TRAIN = $(PY) -m fridgesnap_ml.train
 
 # Join runs' tables into the first argument. A resumed run's seconds would mislead.
@@ -26,7 +25,8 @@ page:
 	$(PY) page.py
 
 sweep:
-	$(SWEEP) --backbones densenet121_tv vgg16_tv resnet50_a1 inception_v3_tv \
+	$(PY) -m fridgesnap_ml.sweep --data $(PHOTOS) --patience 3 --single-run \
+		--backbones densenet121_tv vgg16_tv resnet50_a1 inception_v3_tv \
 		--seeds 0 1 2 --tuning-seeds 0 --out $(RUNS)/sweeps/full
 	cp $(addprefix $(RUNS)/sweeps/full/,table2.csv table3.csv table4.csv trials.csv) classification
 	cp $(addprefix $(RUNS)/sweeps/full/plots/,curves-table4.png pca.png) classification
