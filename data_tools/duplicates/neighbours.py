@@ -21,14 +21,18 @@ class NeighbourIndex:
     def __init__(self, vectors_of: Vectors, count: int) -> None:
         faiss.omp_set_num_threads(1)
         order = np.random.default_rng(0).permutation(count)
-        sample = np.concatenate([vectors_of(at) for at in order[:2000].tolist()])
-        total = len(sample) * max(1, count / 2000)
-        cells = min(round(total**0.5), len(sample) // 40)
+        sampled = order[: max(2000, count // 16)].tolist()
+        sample = np.concatenate([vectors_of(at) for at in sampled])
+        total = len(sample) * count / len(sampled)
+        # Beyond 10,000 photos the cells stop growing, so that a search costs the same. At four
+        # times the usual number, choosing among the cells takes as long as reading them.
+        cells = round(total**0.5 * np.clip((count / 10_000) ** 0.5, 1, 4))
         layout = "Flat" if total < _EXACT_BELOW else f"PCA{_WIDTH},IVF{cells},SQ8"
         self._index = faiss.index_factory(sample.shape[1], layout)
         if not self._index.is_trained:
             inverted = faiss.extract_index_ivf(self._index)
             inverted.cp.niter, inverted.nprobe = 4, _CELLS_SEARCHED
+            inverted.cp.min_points_per_centroid = 1  # Faiss would print a warning below 39
             self._index.train(sample[:: max(1, len(sample) // (40 * cells))])
         sizes: list[int] = []
         for parts in _chunks(vectors_of, range(count)):
