@@ -1,4 +1,4 @@
-"""Keras graphs as LiteRT programs, which are the fastest way to run them on a CPU."""
+"""Keras graphs as LiteRT programs, which are the fastest way to run convolutions on a CPU."""
 
 import logging
 import os
@@ -43,11 +43,11 @@ def convert(
     """A program of built-in operators that takes one example, with BatchNorm folded away.
 
     Args:
-        model: A graph with one input.
+        model: A graph whose first input is the picture, or its features.
         size: The side of its pictures, if the graph leaves that open. Without it, so does the
             program.
         quantize: "none", "float16" or "int8".
-        input_scale: What the program multiplies its input by, before the graph.
+        input_scale: What the program multiplies that input by, before the graph.
         calibration: Inputs that fix the ranges of an "int8" program's activations. Without them
             each product's input is scaled as it comes, which is what a transformer needs.
     """
@@ -55,9 +55,14 @@ def convert(
 
     for name in ("absl", "tensorflow"):
         logging.getLogger(name).setLevel(logging.ERROR)
-    forward = tf.function(lambda x: model(x * input_scale, training=False), autograph=False)
-    shape = [side or size for side in model.inputs[0].shape[1:]]
-    traced = forward.get_concrete_function(tf.TensorSpec((1, *shape)))
+
+    @tf.function(autograph=False)
+    def forward(first: tf.Tensor, *others: tf.Tensor) -> tf.Tensor:
+        scaled = first * input_scale
+        return model([scaled, *others] if others else scaled, training=False)
+
+    shapes = [[side or size for side in x.shape[1:]] for x in model.inputs]
+    traced = forward.get_concrete_function(*(tf.TensorSpec((1, *shape)) for shape in shapes))
     with (
         tempfile.TemporaryDirectory() as folder,
         native_logs_hidden(),
@@ -96,14 +101,17 @@ class LiteProgram:
 
         with native_logs_hidden():
             self._interpreter = Interpreter(model_content=program, num_threads=threads)
-            self._input = self._interpreter.get_input_details()[0]["index"]
+            self._inputs = [each["index"] for each in self._interpreter.get_input_details()]
             if size:
-                self._interpreter.resize_tensor_input(self._input, (1, size, size, 3), strict=True)
+                self._interpreter.resize_tensor_input(
+                    self._inputs[0], (1, size, size, 3), strict=True
+                )
             self._interpreter.allocate_tensors()
         self._outputs = [each["index"] for each in self._interpreter.get_output_details()]
 
-    def __call__(self, example: np.ndarray) -> np.ndarray:
+    def __call__(self, *inputs: np.ndarray) -> np.ndarray:
         """Its outputs for one example, joined along their last axis."""
-        self._interpreter.set_tensor(self._input, example[np.newaxis].astype(np.float32))
+        for at, values in zip(self._inputs, inputs, strict=True):
+            self._interpreter.set_tensor(at, values[np.newaxis].astype(np.float32))
         self._interpreter.invoke()
         return np.concatenate([self._interpreter.get_tensor(at)[0] for at in self._outputs], -1)

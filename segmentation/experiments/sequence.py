@@ -14,10 +14,11 @@ from data_tools.support.errors import InputError
 from data_tools.support.scratch import atomic
 from fridgesnap_ml.core.backbones.registry import describe_weights
 from fridgesnap_ml.core.cluster import extracting_on
+from fridgesnap_ml.core.features.extract import fastest_spec
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.record import Record
-from fridgesnap_ml.core.serving.card import Card, save_model
-from fridgesnap_ml.core.serving.engines import KerasEngine
+from fridgesnap_ml.core.serving.card import Card, attach_card
+from fridgesnap_ml.core.serving.engines import engine_after_training
 from fridgesnap_ml.core.training.driver import Experiment, drive
 from fridgesnap_ml.core.training.tracking import Callbacks, Tracking
 from segmentation import config
@@ -183,6 +184,7 @@ def _train_one(run: Run, recipe: Recipe, dataset: MaskSet, tracking: Tracking) -
     )
 
     network = NETWORKS[recipe.network]
+    spec = network.cached and fastest_spec(network.cached, recipe.size)
     card = Card(
         network.objective.kind,
         dataset.classes,
@@ -191,12 +193,15 @@ def _train_one(run: Run, recipe: Recipe, dataset: MaskSet, tracking: Tracking) -
         dataset.title,
         weights=describe_weights(network.backbones),
         quantize=network.quantize,
+        trunk=spec.key if spec and spec.int8 else "",
         learnt=LearntPhotos.of(pair.photo for pair in dataset.pairs if pair.photo.split != "test"),
     )
-    segmenter = Segmenter(card, KerasEngine(model))
-    tested = score_model(segmenter, dataset)
-    scores = {f"test_{name}": value for name, value in tested.scores.items()}
-    save_model(run.trial_path(recipe.name, ".keras"), model, replace(card, scores=scores))
+    with atomic(run.trial_path(recipe.name, ".keras")) as draft:
+        model.save(draft)
+        segmenter = Segmenter(card, engine_after_training(draft, card, model))
+        tested = score_model(segmenter, dataset)
+        scores = {f"test_{name}": value for name, value in tested.scores.items()}
+        attach_card(draft, replace(card, scores=scores))
     if tested.per_class is not None:
         run.write_table(f"trials/{recipe.name}", tested.per_class)
     results = {"parameters": model.count_params(), "seconds": sum(e["seconds"] for e in history)}

@@ -68,7 +68,6 @@ def fit_in_stages(
         return network.objective.validate((eval_model.predict_on_batch(x), y) for x, y in scored)
 
     history: History = []
-    keep_last, monitor = recipe.keeps_last_epoch(len(val)), network.objective.monitor
     steps = -(-len(train) // recipe.batch_size)
     shares = np.array_split(np.arange(recipe.epochs), len(recipe.frozen))
     for stage, (frozen, share) in enumerate(zip(recipe.frozen, shares, strict=True)):
@@ -88,14 +87,16 @@ def fit_in_stages(
             steps,
             epoch_batches,
             validate,
-            monitor,
+            network.objective.monitor,
             keep_start=stage > 0,
-            keep_last=keep_last,
+            keep_last=recipe.keeps_last_epoch(len(val)),
             tracking=tracking,
         )
-        history += fit_resumably(train_model, config, folder / f"stage-{stage + 1}")
+        epochs, best = fit_resumably(train_model, config, folder / f"stage-{stage + 1}")
+        history += epochs
+        if best:
+            kept = epochs[best - 1]
     zoo.copy_matching(train_model, finished)
-    kept = history[-1] if keep_last else max(history, key=lambda epoch: epoch[monitor])
     return finished, kept, history
 
 

@@ -10,6 +10,7 @@ from fridgesnap_ml.core.backbones.attach import attach, preprocess
 from fridgesnap_ml.core.backbones.builders import dinov2
 from fridgesnap_ml.core.backbones.registry import get_backbone
 from fridgesnap_ml.core.backbones.spec import PREPROCESSING
+from fridgesnap_ml.core.serving.engines import FEATURES
 from segmentation.config import DINO
 
 PATCH = 14
@@ -20,6 +21,7 @@ TOKENS = replace(
     name=f"{DINO}-blocks",
     build=partial(dinov2, earlier=(6, 9)),
     channels=3 * 384,
+    int8=True,
 )
 
 
@@ -63,7 +65,8 @@ def decoder_model(side: int, classes: int) -> keras.Model:
 
 
 def whole(pixels: KerasTensor, classes: int) -> KerasTensor:
-    logits = decoder(attach(pixels, TOKENS).feature_map, pixels, classes)
+    tokens = layers.Identity(name=FEATURES)(attach(pixels, TOKENS).feature_map)
+    logits = decoder(tokens, pixels, classes)
     return layers.Resizing(*pixels.shape[1:3], name="logits")(logits)
 
 

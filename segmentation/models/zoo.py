@@ -9,6 +9,7 @@ import keras
 import pandas as pd
 from keras import layers
 
+from fridgesnap_ml.core.backbones.spec import Backbone
 from segmentation.config import DINO, RESNET
 from segmentation.models import feeds, light, objectives, paper
 
@@ -17,8 +18,8 @@ from segmentation.models import feeds, light, objectives, paper
 class Network:
     """A graph from pixels to logits, with all that training needs to know of it.
 
-    `trained_part` builds what is trained, where a frozen backbone's features come from the cache.
-    It takes the class count, the size, and whether it is for training or for validation.
+    `trained_part` builds what is trained, where the features of the backbone `cached` come from the
+    cache. It takes the class count, the size, and whether it is for training or validation.
     """
 
     graph: Callable[[keras.KerasTensor, int], keras.KerasTensor]
@@ -28,6 +29,7 @@ class Network:
     objective: objectives.Objective = objectives.PIXELS
     weight_decay: float | None = None
     trained_part: Callable[[int, int, bool], keras.Model] | None = None
+    cached: Backbone | None = None
     quantize: str = "none"  # what `export` does unless told otherwise
 
 
@@ -48,6 +50,7 @@ NETWORKS = {
         objectives.PIXELS_WITH_DICE,
         0.05,
         light.trained_part,
+        light.TOKENS,
         "int8",
     ),
 }

@@ -125,6 +125,6 @@ def test_a_convnets_sizes_share_one_program_and_keep_their_own_features(tiny):
         pixels = np.random.default_rng(size).uniform(0, 255, (2, size, size, 3))
         (features,) = make_extractor(spec)([pixels])
         np.testing.assert_allclose(features, feature_model(spec)(pixels), atol=1e-4)
-    assert len(list((cache_root() / "programs").glob("*.tflite"))) == 1
+    assert len(list((cache_root() / "programs").glob("*.program"))) == 1
     with pytest.raises(InputError, match="at least 24 px"):
         make_extractor(FeatureSpec(backbone, 16))

@@ -18,6 +18,7 @@ from segmentation import config
 from segmentation.api import evaluate, load_segmenter, train
 from segmentation.experiments import stages
 from segmentation.metrics.scores import pixel_loss
+from segmentation.models.feeds import TokenFeed
 
 SMALL = {"size": 32, "epochs": 3, "limit": 30}
 
@@ -43,6 +44,15 @@ def test_the_default_learns_and_its_masks_score_like_the_model(best, tmp_path, c
     assert (len(shares), (shares.pixels == 0).any()) == (6 * len(photos), True)
     np.testing.assert_allclose(shares.share_of_photo, shares.pixels / 160**2, atol=1e-5)
     np.testing.assert_allclose(shares.groupby("path").share.sum(), 1, atol=1e-4)
+
+
+def test_the_saved_default_computes_what_its_decoder_was_fitted_on(best, empty_cache):
+    photo = load_masks("sample", 50).part("test")[0]
+    segmenter, pixels = load_segmenter(best.model_path), np.float32([photo.pixels(84)])
+    logits, tokens = segmenter.engine.with_features(pixels)
+    np.testing.assert_array_equal(tokens, TokenFeed([photo], 84, 7, False).load([0], None)[0][0])
+    in_float32 = np.asarray(segmenter.engine.graph(pixels))
+    assert (logits.argmax(-1) == in_float32.argmax(-1)).mean() > 0.97
 
 
 def test_the_true_masks_score_one():

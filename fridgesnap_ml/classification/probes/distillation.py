@@ -152,7 +152,8 @@ def distil(
         return Student((pixels, features), learnt, probe, history), accuracy
 
     start, (frozen, before) = student.get_weights(), as_it_stands([])
-    tuned, after = as_it_stands(fit_resumably(student, config, folder))
+    history, _ = fit_resumably(student, config, folder)
+    tuned, after = as_it_stands(history)
     say(f"Validation accuracy is {before:.3f} frozen, and {after:.3f} fine-tuned")
     if after > before:
         return replace(tuned, frozen_accuracy=before, is_tuned=True)

@@ -21,7 +21,7 @@ from fridgesnap_ml.core.backbones.registry import describe_weights, get_backbone
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.record import Record
 from fridgesnap_ml.core.serving.card import Card, save_model
-from fridgesnap_ml.core.serving.engines import ANSWER, FEATURES, CompiledEngine, KerasEngine
+from fridgesnap_ml.core.serving.engines import ANSWER, FEATURES, engine_after_training
 
 
 def paper_model(trial: Trial, weights: list[np.ndarray], gate: Gate | None = None) -> keras.Model:
@@ -88,6 +88,4 @@ def save_classifier(
         ),
     )
     save_model(run.model_path, model, card)
-    # Compiling a head now spares its first prediction from loading the whole graph.
-    engine = CompiledEngine(run.model_path, card, lambda: model) if trunk else KerasEngine(model)
-    return Classifier(card, engine)
+    return Classifier(card, engine_after_training(run.model_path, card, model))

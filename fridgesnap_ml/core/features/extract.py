@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -13,13 +14,14 @@ import numpy as np
 from data_tools.images.decode import read_for_model, to_square
 from data_tools.images.index import read_unchanged
 from data_tools.images.views import View, view_key
-from data_tools.support.console import progress, say
+from data_tools.support.console import progress
 from data_tools.support.files import require_space
 from data_tools.support.parallel import thread_map
 from fridgesnap_ml.core.backbones.spec import Backbone
 from fridgesnap_ml.core.features.store import Features, FeatureSpec, FeatureStore
 from fridgesnap_ml.core.hardware import use_cpu_kernels, use_full_precision
-from fridgesnap_ml.core.litert import convert
+from fridgesnap_ml.core.litert import LiteProgram, convert
+from fridgesnap_ml.core.onnx_runtime import OnnxProgram
 from fridgesnap_ml.core.programs import ProgramPool, cached_program
 
 if TYPE_CHECKING:
@@ -103,23 +105,25 @@ def feature_model(spec: FeatureSpec, any_size: bool = False) -> "keras.Model":
 
 
 def compiled_backbone(spec: FeatureSpec) -> ProgramPool:
-    """The backbone in LiteRT. TensorFlow is loaded only if the cache lacks it."""
+    """The backbone as a program for the CPU. TensorFlow is loaded only if the cache lacks it."""
     spec.backbone.require_size(spec.size)
     # Converting takes as long as extracting hundreds of photos, so a sweep's sizes share a program.
-    any_size = spec.backbone.any_size and not (spec.pooled or spec.int8)
+    any_size = spec.backbone.any_size and not spec.pooled
 
     def compile() -> bytes:
         import keras
 
-        if spec.int8:
-            say(f"Compiling {spec.title}, which takes a minute the first time")
-        program = convert(feature_model(spec, any_size), quantize="int8" if spec.int8 else "none")
+        from fridgesnap_ml.core.int8 import convert_to_int8
+
+        program = (convert_to_int8 if spec.int8 else convert)(feature_model(spec, any_size))
         keras.backend.clear_session()
         gc.collect()
         return program
 
-    key = (replace(spec, size=0) if any_size else spec).key
-    return ProgramPool(cached_program(key, compile), spec.size if any_size else None)
+    program = cached_program((replace(spec, size=0) if any_size else spec).key, compile)
+    if spec.int8:
+        return ProgramPool(program, OnnxProgram)
+    return ProgramPool(program, partial(LiteProgram, size=spec.size if any_size else None))
 
 
 def make_extractor(spec: FeatureSpec) -> Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]]:

@@ -20,6 +20,7 @@ from data_tools.support.files import cache_root, fingerprint, read_json, write_j
 from fridgesnap_ml.core.backbones.spec import Backbone
 
 _FORMAT = 2
+_INT8_VERSION = 2  # raise it when a change to `core/int8.py` alters the outputs
 _HEADER_BYTES = 36
 
 
@@ -31,7 +32,7 @@ class FeatureSpec:
     size: int
     scaling: str = "native"
     pooled: bool = False
-    int8: bool = False  # whether its matrix products are taken in 8-bit integers, by LiteRT
+    int8: bool = False  # whether its matrix products are taken in 8-bit integers
 
     @property
     def key(self) -> str:
@@ -39,7 +40,8 @@ class FeatureSpec:
         backbone = self.backbone
         graph = [backbone.name, backbone.weights, backbone.graph_version, self.size, self.pooled]
         identity = [_FORMAT, DECODER_VERSION, *graph, asdict(backbone.scaled(self.scaling))]
-        return f"{backbone.slug}-{self.size}-{fingerprint([*identity, self.int8])}"
+        identity.append(_INT8_VERSION if self.int8 else False)
+        return f"{backbone.slug}-{self.size}-{fingerprint(identity)}"
 
     @property
     def title(self) -> str:

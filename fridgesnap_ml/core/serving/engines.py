@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from data_tools.support.cli import require_extra
 from data_tools.support.console import say
 from data_tools.support.errors import InputError, one_line
 from data_tools.support.files import fingerprint
+from data_tools.support.parallel import cores
 from fridgesnap_ml.core.hardware import set_precision, use_cpu_kernels, use_full_precision
 from fridgesnap_ml.core.litert import convert
+from fridgesnap_ml.core.onnx_runtime import OnnxProgram
 from fridgesnap_ml.core.programs import ProgramPool, cached_program, has_program, stored_program
 from fridgesnap_ml.core.serving.card import Card
 
@@ -60,7 +61,7 @@ class KerasEngine(Engine):
 
 
 class CompiledEngine(Engine):
-    """A `.keras` file as cached LiteRT programs. Once they exist, Keras is loaded only on demand.
+    """A `.keras` file as cached programs. Once they exist, Keras is loaded only on demand.
 
     A card's `trunk` names the program that extracted the training features. Running that same
     program gives the head exactly what it was fitted on.
@@ -70,10 +71,10 @@ class CompiledEngine(Engine):
 
     def __init__(self, path: Path, card: Card, load: Load) -> None:
         self._load, self._size, key = load, card.size, _content_key(path, card)
-        self._trunk = None
+        self._trunk, self._rest_sees_pixels = None, card.kind == "segmenter"
         if card.trunk:
             trunk = stored_program(card.trunk) or cached_program(f"{key}t", self._compile_trunk)
-            self._trunk = ProgramPool(trunk)
+            self._trunk = ProgramPool(trunk, OnnxProgram)
         self._rest = ProgramPool(cached_program(key, self._compile_rest))
 
     @cached_property
@@ -87,21 +88,24 @@ class CompiledEngine(Engine):
         if self._trunk is None:
             return self._rest(pixels), None
         features = self._trunk(pixels).astype(np.float16)  # as the cache rounded them
-        return self._rest(features), features
+        inputs = (features, pixels) if self._rest_sees_pixels else (features,)
+        return self._rest(*inputs), features
 
     def _compile_trunk(self) -> bytes:
         import keras
 
-        say("Compiling the model, which takes a minute the first time")
-        trunk = keras.Model(self.graph.input, self.graph.get_layer(FEATURES).output)
-        return convert(trunk, self._size, "int8")
+        from fridgesnap_ml.core.int8 import convert_to_int8
+
+        return convert_to_int8(keras.Model(self.graph.input, self.graph.get_layer(FEATURES).output))
 
     def _compile_rest(self) -> bytes:
         import keras
 
         rest = answering(self.graph)
         if self._trunk:
-            rest = keras.Model(self.graph.get_layer(FEATURES).output, rest.output)
+            features = self.graph.get_layer(FEATURES).output
+            inputs = [features, self.graph.input] if self._rest_sees_pixels else features
+            rest = keras.Model(inputs, rest.output)
         return convert(rest, self._size)
 
 
@@ -115,17 +119,14 @@ class LiteRtEngine(Engine):
 
 class OnnxEngine(Engine):
     def __init__(self, path: Path, card: Card, load: Load) -> None:
-        runtime = require_extra("onnxruntime", "onnx")
-        runtime.disable_telemetry_events()
-        runtime.set_default_logger_severity(3)
+        program = path.read_bytes()
         try:
-            self._session = runtime.InferenceSession(path, providers=["CPUExecutionProvider"])
+            self._program = OnnxProgram(program, cores())
         except Exception as error:  # its error types are private
             raise InputError(f"ONNX Runtime cannot run {path.name}: {one_line(error)}") from error
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
-        answers = (self._session.run(None, {"pixels": picture[np.newaxis]}) for picture in pixels)
-        return np.concatenate([np.concatenate(parts, axis=-1) for parts in answers])
+        return np.stack([self._program(picture) for picture in pixels])
 
 
 def answering(graph: "keras.Model") -> "keras.Model":
@@ -150,10 +151,16 @@ def load_keras(path: Path) -> "keras.Model":
 
 
 def _content_key(path: Path, card: Card) -> str:
-    """From the checksums in the zip, which reading the card has verified."""
+    """From the checksums of the graph and weights in the zip, which reading the card verifies."""
     with zipfile.ZipFile(path) as archive:
-        members = [(each.filename, each.file_size, each.CRC) for each in archive.infolist()]
-    return f"model-{fingerprint([members, card.size])}"
+        members = [archive.getinfo(name) for name in ("config.json", "model.weights.h5")]
+    checksums = [(member.file_size, member.CRC) for member in members]
+    return f"model-{fingerprint([checksums, card.size, bool(card.trunk)])}"
+
+
+def engine_after_training(path: Path, card: Card, graph: "keras.Model") -> Engine:
+    """For a graph that was just saved. Compiling its head now makes its first use quick."""
+    return CompiledEngine(path, card, lambda: graph) if card.trunk else KerasEngine(graph)
 
 
 def _fastest_engine(path: Path, card: Card, load: Load) -> Engine:
@@ -164,7 +171,7 @@ def _fastest_engine(path: Path, card: Card, load: Load) -> Engine:
         except (InputError, OSError):
             raise
         except Exception:  # the converter's error types are private
-            say(f"LiteRT cannot compile {path}, so it runs in Keras")
+            say(f"{path} cannot be compiled, so it runs in Keras")
     return KerasEngine(load())
 
 

@@ -35,8 +35,11 @@ class FitConfig:
     tracking: Tracking = UNTRACKED
 
 
-def fit_resumably(model: keras.Model, config: FitConfig, folder: Path) -> History:
-    """Train a compiled model, with checkpoints in `folder`, and leave it at its best epoch."""
+def fit_resumably(model: keras.Model, config: FitConfig, folder: Path) -> tuple[History, int]:
+    """Train a compiled model, with checkpoints in `folder`, and leave it at its best epoch.
+
+    Returns the history and that epoch's number, which is 0 for the starting weights.
+    """
     with model.distribute_strategy.scope():
         model.optimizer.build(model.trainable_variables)
     state_path, variables = folder / "state.json", [*model.variables, *model.optimizer.variables]
@@ -108,7 +111,7 @@ def fit_resumably(model: keras.Model, config: FitConfig, folder: Path) -> Histor
             events.end_epoch(len(history) - 1, history[-1])
             say(f"{config.title} {len(history)}/{config.epochs}: {config.monitor} {score:.3f}")
     restore(state["best"])
-    return history
+    return history, state["best"]
 
 
 def _dataset(batches: Callable[[], Iterable[Batch]], steps: int, devices: int) -> object:
