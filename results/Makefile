@@ -17,7 +17,7 @@ JOIN := $(PY) -c 'import sys, pandas as pd; \
 BENCHMARK = $(PY) -m results.benchmarks.$(subst -,_,$@) $(DATA) $(RUNS)
 
 .PHONY: page sweep scaling best mobile paper models names detection audit app export few-masks heads \
-	transformers-speed release-classifier release-segmenter \
+	transformers-speed release-fridgesnap9 release-packs25 release-trays \
 	deletion segmenter dishes resnet-unet resnet-unet-dishes segmenters fcn ablation step recall \
 	leaks dedup-scale speed scale
 
@@ -45,10 +45,10 @@ models: paper mobile best
 names detection audit app export few-masks heads scaling:
 	$(BENCHMARK)
 
-transformers-speed:  # after detection; TORCH is a Python that has PyTorch and Transformers
+transformers-speed:  # TORCH is a Python that has PyTorch and Transformers
 	$(BENCHMARK) $(TORCH)
 
-release-classifier release-segmenter:  # OTHER is a checkout of release 0.1.0
+release-fridgesnap9 release-packs25 release-trays:  # OTHER is a checkout of release 0.1.0
 	$(PY) -m results.benchmarks.release $(DATA) $(RUNS) $(OTHER) $(@:release-%=%)
 
 deletion:
@@ -93,7 +93,8 @@ leaks:
 	$(PY) -m results.benchmarks.leaks $(PHOTOS) $(DATA)/packs25 --out benchmarks/leaks.csv
 
 dedup-scale:
-	$(PY) -m results.benchmarks.duplicate_scale $(PHOTOS) --out benchmarks/duplicate_scale.csv
+	$(PY) -m results.benchmarks.duplicate_scale $(PHOTOS) $(DATA)/packs25 \
+		--out benchmarks/duplicate_scale.csv
 
 speed:
 	$(PY) -m results.benchmarks.speed --data $(PHOTOS) --out benchmarks/speed.csv

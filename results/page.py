@@ -66,6 +66,11 @@ def whole(name: str, *left_out: str) -> Callable[[], pd.DataFrame]:
     return table
 
 
+def release() -> pd.DataFrame:
+    tables = [whole(f"benchmarks/release_{name}")() for name in ("fridgesnap9", "packs25", "trays")]
+    return pd.concat(tables).drop_duplicates("job", keep="last")
+
+
 AVERAGES = ("miou", "miou_per_image", "miou_per_image_absent_as_1", "multilabel_iou")
 MULTILABEL = [f"multilabel_{name}" for name in ("f1", "accuracy", "precision", "recall", "iou")]
 TABLES: dict[str, Callable[[], pd.DataFrame]] = {
@@ -84,8 +89,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "aliasing": whole("benchmarks/aliasing"),
     "few-masks": whole("segmentation/few_masks"),
     "heads": whole("benchmarks/heads"),
-    "release-classifier": whole("benchmarks/release_classifier"),
-    "release-segmenter": whole("benchmarks/release_segmenter"),
+    "release": release,
     "deletion": whole("classification/deletion", "data"),
     "segmenters": lambda: masks(
         "models", "data", "size", "epochs", "miou", "boundary_iou", "share_error"

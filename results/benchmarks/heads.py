@@ -1,78 +1,84 @@
-"""Table 3's trials on the same cached features: the fused head, it without `simd.py`, and Keras."""
+"""All of Table 3 on the same cached features: the fused head, it without `simd.py`, and Keras."""
 
 import math
 import time
 from argparse import Namespace
+from contextlib import AbstractContextManager, nullcontext
+from unittest.mock import patch
 
 import numba
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from data_tools.datasets.manifest import load_manifest
 from data_tools.support import cli
-from data_tools.support.console import progress
-from fridgesnap_ml.classification.heads import kernels
+from fridgesnap_ml.classification.config.paper import Trial
+from fridgesnap_ml.classification.heads import early_stopping, kernels
 from fridgesnap_ml.classification.heads.dense import KerasHead
-from fridgesnap_ml.classification.heads.early_stopping import _fused_head, initial_weights
-from fridgesnap_ml.classification.heads.fused import FusedHead
+from fridgesnap_ml.classification.heads.early_stopping import initial_weights
+from fridgesnap_ml.classification.heads.kernels import update, widen
 from fridgesnap_ml.classification.sweep.trial import feature_spec
 from fridgesnap_ml.core.features.extract import cached_features
+from fridgesnap_ml.core.features.store import Features
 from results.benchmarks.common import benchmark_parser, record
 from results.benchmarks.speed import TRIALS
 
-_STEPS, _WARM_UP = 6, 2
-_plain = numba.njit(nogil=True, error_model="numpy", fastmath={"contract"})
+_PHOTOS_A_CLASS = 20
+_TILE = 96  # rows of the kernel, which then stay in the processor's cache
 
 
-@_plain
-def _plain_gradient(
-    x: np.ndarray, delta: np.ndarray, out: np.ndarray, _: np.ndarray, __: int
-) -> None:
-    out[:] = (x.T @ delta.reshape(len(x), -1)).ravel()
+@numba.njit(nogil=True, error_model="numpy")
+def _with_blas(
+    kind: int,
+    factors: np.ndarray,
+    kernel: np.ndarray,
+    slots: np.ndarray,
+    last_batch: np.ndarray,
+    last_delta: np.ndarray,
+    batch: np.ndarray,
+    first: int,
+    last: int,
+) -> np.ndarray:
+    """`kernels.update_and_multiply` without `simd.py`: still one pass, with BLAS's products."""
+    units = kernel.shape[1]
+    total = np.zeros((len(batch), units), np.float32)
+    for row in range(first, last, _TILE):
+        tile = kernel[row : min(row + _TILE, last)]
+        if len(last_batch):
+            x = widen(last_batch, row, np.empty((len(last_batch), len(tile)), np.float32))
+            update(kind, factors, tile.ravel(), (x.T @ last_delta).ravel(), slots, row * units)
+        if len(batch):
+            total += widen(batch, row, np.empty((len(batch), len(tile)), np.float32)) @ tile
+    return total
 
 
-@_plain
-def _plain_product(
-    x: np.ndarray, strip: np.ndarray, total: np.ndarray, _: np.ndarray, __: int
-) -> None:
-    rows, sums = strip.reshape(4, -1), total.reshape(len(x), len(strip) // 4)
-    for photo in range(len(x)):
-        a, b, c, d = x[photo]
-        for at in range(rows.shape[1]):
-            sums[photo, at] += a * rows[0, at] + b * rows[1, at] + c * rows[2, at] + d * rows[3, at]
+def _xla_head(trial: Trial, features: Features, classes: int, in_keras: bool) -> KerasHead:
+    head = KerasHead(trial, initial_weights(trial, math.prod(features.shape), classes), features)
+    head.model.jit_compile = True
+    return head
 
 
 def main(arguments: Namespace) -> None:
-    manifest = load_manifest(arguments.data / "fridgesnap9", 8)
-    fused = kernels.update_and_multiply
-    # Only the time counts here, so the plain loops read the same buffers without their panels.
-    _fused_head()  # the real kernels are compiled before their parts are replaced
-    vars(kernels).update(_strip_gradient=_plain_gradient, _strip_product=_plain_product)
-    without_simd = _plain(fused.py_func)
-    totals = dict.fromkeys(["fused", "fused, with plain loops", "Keras with XLA"], 0.0)
-    for trial in progress(TRIALS, "Trials", unit="trial"):
+    manifest = load_manifest(arguments.data / "fridgesnap9", _PHOTOS_A_CLASS)
+    early_stopping._fused_head()  # compiling is no part of the times
+    _with_blas.compile(kernels.update_and_multiply.signatures[0])
+    sides: dict[str, AbstractContextManager] = {
+        "fused": nullcontext(),
+        "fused, without simd.py": patch.object(kernels, "update_and_multiply", _with_blas),
+        "Keras with XLA": patch.object(early_stopping, "make_head", _xla_head),
+    }
+    totals = dict.fromkeys(sides, 0.0)
+    for trial in TRIALS:
         features = cached_features(feature_spec(trial), manifest.photos)
-        for name in totals:
-            weights = initial_weights(trial, math.prod(features.shape), len(manifest.classes))
-            head = (KerasHead if "Keras" in name else FusedHead)(trial, weights, features)
-            kernels.update_and_multiply = without_simd if "plain" in name else fused
-            if head.model:
-                head.model.jit_compile = True
-            batches = np.random.default_rng(0).integers(
-                len(features), size=(_WARM_UP + _STEPS, trial.batch_size)
-            )
-            with threadpool_limits(1):
-                for step, batch in enumerate(batches):
-                    start = time.perf_counter()
-                    head.train_step(batch, manifest.targets[batch])
-                    totals[name] += (time.perf_counter() - start) * (step >= _WARM_UP) / _STEPS
-    record(
-        "benchmarks/heads",
-        (
-            {"head": name, "seconds_for_a_step_of_each": total, "ratio": total / totals["fused"]}
-            for name, total in totals.items()
-        ),
+        for name, side in sides.items():
+            start = time.perf_counter()
+            with side:
+                early_stopping.fit_head(trial, features, manifest)
+            totals[name] += time.perf_counter() - start
+    rows = (
+        {"head": name, "photos": len(manifest.photos), "seconds": s, "ratio": s / totals["fused"]}
+        for name, s in totals.items()
     )
+    record("benchmarks/heads", rows)
 
 
 if __name__ == "__main__":

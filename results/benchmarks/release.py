@@ -4,6 +4,7 @@ import contextlib
 import shutil
 from argparse import Namespace
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PIL import Image
@@ -20,8 +21,8 @@ from results.benchmarks.common import benchmark_parser, record
 Jobs = Callable[[Path], dict[str, tuple[str, list]]]
 
 
-def _classifier(data: Path, inputs: Path) -> Jobs:
-    for photo in load_manifest(data / "packs25").photos:
+def _classifier(name: str, data: Path, inputs: Path) -> Jobs:
+    for photo in load_manifest(data / name).photos:
         (folder := inputs / photo.split / photo.label).mkdir(parents=True, exist_ok=True)
         shutil.copy(photo.path, folder)
 
@@ -29,7 +30,7 @@ def _classifier(data: Path, inputs: Path) -> Jobs:
         one = next(find_photos(data / "non-food"))
         predict = "fridgesnap_ml.predict", [out / "run/model.keras", one]
         return {
-            "train on packs25": ("fridgesnap_ml.train", ["--data", inputs, "--out", out / "run"]),
+            f"train on {name}": ("fridgesnap_ml.train", ["--data", inputs, "--out", out / "run"]),
             "first predict of one photo": predict,
             "second predict of one photo": predict,
         }
@@ -53,7 +54,11 @@ def _segmenter(data: Path, inputs: Path) -> Jobs:
     return jobs
 
 
-_TASKS = {"classifier": (_classifier, "test_accuracy"), "segmenter": (_segmenter, "test_miou")}
+_TASKS: dict[str, tuple[Callable[[Path, Path], Jobs], str]] = {
+    "fridgesnap9": (partial(_classifier, "fridgesnap9"), "test_accuracy"),
+    "packs25": (partial(_classifier, "packs25"), "test_accuracy"),
+    "trays": (_segmenter, "test_miou"),
+}
 
 
 def parser() -> cli.Parser:

@@ -6,6 +6,7 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
+from data_tools.datasets.sources import find_boxes
 from data_tools.images.decode import read_photo
 from data_tools.images.find import find_photos
 from data_tools.support import cli
@@ -22,8 +23,12 @@ def parser() -> cli.Parser:
 
 
 def main(arguments: Namespace) -> None:
-    model = arguments.runs / "detection/one-fridge-0"
-    photos = list(find_photos(arguments.data / "food-scenes/one-fridge"))
+    fridge = find_boxes(folder := arguments.data / "food-scenes/one-fridge")
+    assert fridge is not None
+    model = api.train(
+        None, arguments.runs / "detection/one-fridge-0", classes=fridge.classes
+    ).folder
+    photos = list(find_photos(folder))
     classifier, detector, few = api.load_classifier(model), Detector(), photos[::10]
     given = json.dumps([list(map(str, few)), classifier.card.classes])
     theirs = json.loads(
