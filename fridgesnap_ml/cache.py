@@ -10,7 +10,8 @@ from data_tools.support.files import cache_root, format_bytes
 # Only what we wrote, since FRIDGESNAP_CACHE may name a folder that holds other things too.
 _OWN = (
     f"features/*-*-{'[0-9a-f]' * 16}",
-    f"programs/*-{'[0-9a-f]' * 8}.*",
+    f"programs/*-{'[0-9a-f]' * 8}.program",
+    f"programs/*-{'[0-9a-f]' * 8}.tflite",
     f"models/foods-{'[0-9a-f]' * 16}",
     "photos/index-v*.sqlite",
     "data/sample-*-v[0-9]",
