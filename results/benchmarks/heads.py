@@ -22,7 +22,7 @@ from fridgesnap_ml.core.features.store import Features
 from results.benchmarks.common import benchmark_parser, record
 from results.benchmarks.speed import TRIALS
 
-_PHOTOS_A_CLASS = 20
+_PHOTOS_A_CLASS = 60  # with far fewer, starting and scoring the trials hides their steps
 _TILE = 96  # rows of the kernel, which then stay in the processor's cache
 
 
