@@ -9,6 +9,8 @@ class OnnxProgram:
     def __init__(self, program: bytes, threads: int) -> None:
         import onnxruntime
 
+        # `ORT_DISABLE_TELEMETRY` misses Windows's tracing, and a library that was loaded before us.
+        onnxruntime.disable_telemetry_events()
         onnxruntime.set_default_logger_severity(3)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
