@@ -24,8 +24,8 @@ class NeighbourIndex:
         sampled = order[: max(2000, count // 16)].tolist()
         sample = np.concatenate([vectors_of(at) for at in sampled])
         total = len(sample) * count / len(sampled)
-        # Beyond 10,000 photos the cells stop growing, so that a search costs the same. At four
-        # times the usual number, choosing among the cells takes as long as reading them.
+        # Beyond 10,000 photos there are more cells, not larger ones, so a search costs the same. At
+        # four times the usual number, choosing among the cells takes as long as reading them.
         cells = round(total**0.5 * np.clip((count / 10_000) ** 0.5, 1, 4))
         layout = "Flat" if total < _EXACT_BELOW else f"PCA{_WIDTH},IVF{cells},SQ8"
         self._index = faiss.index_factory(sample.shape[1], layout)

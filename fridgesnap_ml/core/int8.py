@@ -12,7 +12,7 @@ import keras
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-_ELEMENTWISE = {"Add": "Add", "Multiply": "Mul", "Matmul": "MatMul", "Sigmoid": "Sigmoid"}
+_WITHOUT_SETTINGS = {"Add": "Add", "Multiply": "Mul", "Matmul": "MatMul", "Sigmoid": "Sigmoid"}
 _CONTRIBUTED = "com.microsoft"
 
 
@@ -33,7 +33,7 @@ def convert_to_int8(model: keras.Model) -> bytes:
     return helper.make_model(graph, opset_imports=versions, ir_version=9).SerializeToString()
 
 
-def quantize_kernel(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _quantize_kernel(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Whole numbers, and a scale for each output.
 
     AVX2 adds the products of each two neighbouring inputs in 16 bits. The scale keeps that sum
@@ -94,12 +94,12 @@ class _Writer:
                 return self.add("Pad", x, layer.padding, "", [1])
             case "GetItem":
                 return self._slice(x, others[0])
-        return self.add(_ELEMENTWISE[kind], x, *others)
+        return self.add(_WITHOUT_SETTINGS[kind], x, *others)
 
     def _dense(self, x: keras.KerasTensor, kernel: np.ndarray, bias: np.ndarray) -> str:
         # A few tokens are far larger than the rest, so each is scaled by its own largest value.
         peak = self.add("Add", self.add("ReduceMax", self.add("Abs", x), [-1]), 1e-20)
-        scaled, weights = self.add("Div", x, peak), quantize_kernel(kernel)
+        scaled, weights = self.add("Div", x, peak), _quantize_kernel(kernel)
         product = self.add("DynamicQuantizeMatMul", scaled, *weights, domain=_CONTRIBUTED)
         return self.add("Add", self.add("Mul", product, peak), bias)
 
