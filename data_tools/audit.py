@@ -26,9 +26,9 @@ def parser() -> cli.Parser:
 
 
 def main(arguments: Namespace) -> None:
-    from data_tools.datasets.annotated import without_format
     from data_tools.datasets.health import audit
-    from data_tools.datasets.health_report import write_audit_page
+    from data_tools.datasets.location import without_format
+    from data_tools.quality.audit_report import write_audit_page
 
     names = ("table1.csv", "problems.csv")
     outputs = (

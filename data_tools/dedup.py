@@ -28,29 +28,29 @@ def parser() -> cli.Parser:
 
 
 def main(arguments: Namespace) -> None:
-    from data_tools.datasets import copies_report
-    from data_tools.datasets.copies import find_duplicates
-    from data_tools.datasets.listing import announce_left_out
+    from data_tools.datasets.location import without_format
+    from data_tools.duplicates.findings import find_duplicates
+    from data_tools.quality import duplicates_report
 
-    out = Outputs(arguments.out, copies_report.NAMES, [arguments.data])
+    source = without_format(arguments.data)[1]
+    out = Outputs(arguments.out, duplicates_report.NAMES, [source])
     if clean := arguments.export:
-        for folder in (clean, copies_report.conflicts_folder(clean)):
+        for folder in (clean, duplicates_report.conflicts_folder(clean)):
             # Each is replaced whole, so nothing else may lie inside it.
             require_outside(arguments.out, folder)
-            require_outside(Path(arguments.data), folder)
-            Outputs(folder, inputs=[arguments.data]).require_untouched()
+            require_outside(source, folder)
+            Outputs(folder, inputs=[source]).require_untouched()
     findings = find_duplicates(arguments.data, arguments.method, arguments.threshold)
-    announce_left_out(findings.listing.left_out)
-    copies_report.write_findings(findings, out)
-    print(copies_report.summarise(findings))
+    duplicates_report.write_findings(findings, out)
+    print(duplicates_report.summarise(findings))
     print(
         f"Table: {arguments.out / 'duplicates.csv'}\nGallery: {arguments.out / 'duplicates.html'}"
     )
     if clean:
-        copies_report.export_clean(findings, clean)
+        duplicates_report.export_clean(findings, clean)
         print(f"Clean copy: {clean}")
         if findings.table.spans_classes.any():
-            print(f"Conflicting labels to settle: {copies_report.conflicts_folder(clean)}")
+            print(f"Conflicting labels to settle: {duplicates_report.conflicts_folder(clean)}")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from data_tools.support import cli
 from data_tools.support.files import cache_root, format_bytes
 
 # Only what we wrote, since FRIDGESNAP_CACHE may name a folder that holds other things too.
+# `data/crops` stays: runs of format 2 name the crops there, and cannot cut them again.
 _OWN = (
     f"features/*-*-{'[0-9a-f]' * 16}",
     f"programs/*-{'[0-9a-f]' * 8}.program",
@@ -17,7 +18,7 @@ _OWN = (
     "data/sample-*-v[0-9]",
     "data/tfds-*",
     "data/drawn",
-    "data/crops",
+    "data/box-crops",
     "data/kaggle-fridgesnap.json",
     f"data/unpacked-{'[0-9a-f]' * 16}",
 )

@@ -25,7 +25,7 @@ def main(arguments: Namespace) -> None:
     for change, rows in result.photos[result.photos.change != ""].groupby("change"):
         more = f", the first {_NAMED} (--out has all)" * (len(rows) > _NAMED)
         print_table(f"Photos {change}{more}", rows.head(_NAMED).drop(columns="change"))
-    print(f"\n{result.verdict}")
+    print("", *result.notes, result.verdict, sep="\n")
 
 
 if __name__ == "__main__":

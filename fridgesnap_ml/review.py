@@ -6,11 +6,17 @@ import webbrowser
 from argparse import Namespace
 
 from data_tools.support import cli
+from data_tools.support.console import counted
 
 
 def parser() -> cli.Parser:
     parser = cli.Parser("fridgesnap_ml.review", __doc__)
     parser.add_argument("run", metavar="RUN", help="a run folder of train or sweep")
+    parser.add_argument(
+        "--test",
+        action="store_true",
+        help="show every test photo instead, in random order and without the model's guess",
+    )
     parser.add_argument("--port", type=int, default=0, help="default: any that is free")
     return parser
 
@@ -21,14 +27,14 @@ def main(arguments: Namespace) -> None:
     from fridgesnap_ml.core.runs.folder import Run
     from fridgesnap_ml.core.web import serve
 
-    review = Review(run := Run(arguments.run))
+    review = Review(run := Run(arguments.run), blind=arguments.test)
     again = (
         f"your {run.command} command, with --corrections {shlex.quote(str(review.path))} and "
         "another --out"
     )
 
     def ready(address: str) -> None:
-        print(f"{len(review.doubts)} doubted photos are at {address} (Ctrl-C stops it)")
+        print(f"{counted(len(review.doubts), 'photo')} to check at {address} (Ctrl-C stops it)")
         print(f"Afterwards, repeat {again}.", flush=True)
         if sys.stdout.isatty():
             webbrowser.open(address)

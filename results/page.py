@@ -99,6 +99,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "fcn": lambda: masks("fcn", "epochs", "pixel_accuracy", *AVERAGES[:3], "dice"),
     "multilabel": lambda: ablation(TABLE_5, *MULTILABEL),
     "recall": whole("benchmarks/duplicate_recall", "data", "photos", "seconds"),
+    "training-copies": whole("benchmarks/training_copies"),
     "leaks": whole("benchmarks/leaks"),
     "dedup-scale": whole("benchmarks/duplicate_scale"),
     "speed": whole("benchmarks/speed", "data", "photos", "weights"),

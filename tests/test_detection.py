@@ -3,7 +3,7 @@ import pytest
 
 from fridgesnap_ml.core.serving.model import Guess
 from fridgesnap_ml.detection.detector import Found, select
-from fridgesnap_ml.detection.evaluation import score
+from fridgesnap_ml.detection.evaluation import TrueBox, score
 
 UNKNOWN = Guess("milk", 0.9, False)
 LEFT, RIGHT = (0, 0, 0.4, 0.4), (0.5, 0, 0.9, 0.4)
@@ -23,7 +23,10 @@ def test_a_close_up_gives_its_food_once():
 
 
 def test_scores_by_hand():
-    truths = [[("egg", LEFT), ("egg", RIGHT), ("milk", LEFT)], [("egg", LEFT)]]
+    truths = [
+        [TrueBox("egg", LEFT), TrueBox("egg", RIGHT), TrueBox("milk", LEFT)],
+        [TrueBox("egg", LEFT)],
+    ]
     found = [
         [Found("egg", 1, LEFT, 0.9), Found("egg", 1, LEFT, 0.8), Found("lime", 1, LEFT, 0.1)],
         [Found("egg", 1, (0, 0, 0.4, 0.3), 0.7)],
@@ -32,3 +35,14 @@ def test_scores_by_hand():
     # Two of three pairs are found. The egg's ranks are hit, repeat, hit, of three true boxes.
     assert (scores["precision"], scores["recall"]) == pytest.approx((2 / 3, 2 / 3))
     np.testing.assert_allclose(table.box_ap50, [(1 + 2 / 3) / 3, np.nan, 0])
+
+
+def test_difficult_and_crowd_boxes_are_neither_missed_nor_false():
+    crowd, piece = (0, 0.5, 1, 1), (0.1, 0.6, 0.2, 0.7)
+    truths = [
+        [TrueBox("egg", LEFT), TrueBox("egg", RIGHT, difficult=True), TrueBox("egg", crowd, True)],
+        [TrueBox("egg", LEFT, difficult=True)],
+    ]
+    found = [[Found("egg", 1, box, s) for box, s in ((RIGHT, 0.9), (piece, 0.8), (LEFT, 0.7))], []]
+    scores = score(truths, found)[0]
+    assert (scores["box_ap50"], scores["recall"], scores["precision"]) == (1, 1, 1)

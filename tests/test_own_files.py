@@ -1,15 +1,21 @@
 """No command loses a user's file, and no score counts a photo that the model learnt from."""
 
+import os
 import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageEnhance, ImageOps
 
+from data_tools.datasets.inspection import inspect_unlabelled
+from data_tools.datasets.training_photos import TrainingPhotos
 from data_tools.support.errors import InputError
 from data_tools.support.outputs import Outputs
-from fridgesnap_ml.api import evaluate, export
+from fridgesnap_ml.api import evaluate, export, load_classifier, train
+from fridgesnap_ml.core.export.source import ExportSource
+from fridgesnap_ml.core.litert import native_logs_hidden
 
 
 @pytest.mark.parametrize(
@@ -70,3 +76,88 @@ def test_copies_of_learnt_photos_are_not_scored_either(trained, tmp_path):
         evaluate(trained.model_path, tmp_path / "data")
     with pytest.raises(InputError, match="learnt from all 4"):
         export(trained.model_path, tmp_path / "out", data=tmp_path / "data")
+
+
+EDITS = {
+    "trimmed": lambda photo: ImageOps.crop(photo, 5),
+    "cropped": lambda photo: photo.crop((0, 20, 140, 160)),
+    "padded": lambda photo: ImageOps.expand(photo, 14, "black"),
+    "darker": lambda photo: ImageEnhance.Brightness(photo).enhance(0.7),
+    "tilted": lambda photo: photo.rotate(12, Image.Resampling.BICUBIC),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_edited_copies_are_known_without_their_originals(edit, tmp_path):
+    rng = np.random.default_rng(0)
+    for folder in ("train", "scored"):
+        (tmp_path / folder).mkdir()
+    for number in range(20):
+        blobs = Image.fromarray(rng.integers(256, size=(14, 14, 3), dtype="uint8"))
+        picture = blobs.resize((160, 160), Image.Resampling.BICUBIC)
+        if number < 10:
+            picture.save(tmp_path / f"train/{number}.png")
+        EDITS[edit](picture).save(tmp_path / f"scored/{number}.jpg", quality=85)
+    known = TrainingPhotos.of(inspect_unlabelled(tmp_path / "train").photos)
+    unseen = known.unseen(inspect_unlabelled(tmp_path / "scored").photos)
+    assert sorted(int(photo.path.stem) for photo in unseen) == list(range(10, 20))
+
+
+def test_a_large_record_of_training_photos_goes_beside_an_export(trained, exported):
+    phone = load_classifier(exported)
+    assert phone.card.learnt.fingerprints == b""
+    assert phone.learnt.fingerprints == load_classifier(trained.folder).learnt.fingerprints != b""
+
+
+def test_another_models_export_is_never_left_beside_new_labels(trained, exported, photos, tmp_path):
+    folder = shutil.copytree(exported.parent, tmp_path / "phone")
+    other = train(photos, tmp_path / "other", backbones="tiny", size=32)
+    with pytest.raises(InputError, match="another model's export"):
+        export(other.folder, folder, format="onnx")
+    export(trained.folder, folder, format="onnx")
+    assert "ONNX Runtime 1.13" in (folder / "model-card.md").read_text()
+    assert "at least TensorFlow Lite " in (exported.parent / "model-card.md").read_text()
+
+
+def test_an_export_whose_known_output_is_wrong_is_not_kept(trained, tmp_path, monkeypatch):
+    def model(source, real=ExportSource.model):
+        graph = real(source)
+        return type(graph)(graph.input, [graph.outputs[0], 1 - graph.outputs[1]])
+
+    monkeypatch.setattr(ExportSource, "model", model)
+    with pytest.raises(InputError, match="of `known` moved"):
+        export(trained.model_path, tmp_path)
+
+
+def test_threads_that_hide_native_logs_give_standard_error_back(capfd):
+    # The first to enter leaves first, as threads may.
+    native_logs_hidden.__enter__()
+    with native_logs_hidden:
+        native_logs_hidden.__exit__()
+        os.write(2, b"hidden")
+    os.write(2, b"shown")
+    assert capfd.readouterr().err == "shown"
+
+
+def test_a_run_is_not_returned_for_other_groups(tiny, draw_classes, tmp_path):
+    data = draw_classes(tmp_path / "data", {"a": 12, "b": 12})
+    rows = [f"{label}/{n}.png,{label},day {n // 2}" for label in "ab" for n in range(12)]
+    (data / "list.csv").write_text("\n".join(["path,label,note", *rows]))
+    train(data / "list.csv", tmp_path / "run", backbones="tiny", size=32)
+    (data / "list.csv").write_text("\n".join(["path,label,group", *rows]))
+    with pytest.raises(InputError, match="holds a run on other data"):
+        train(data / "list.csv", tmp_path / "run", backbones="tiny", size=32)
+
+
+def test_a_run_without_a_result_does_not_block_its_folder(tiny, photos, tmp_path, monkeypatch):
+    def offline(*_, **__):
+        raise OSError("offline")
+
+    monkeypatch.setattr("keras.src.utils.file_utils.get_file", offline)
+    failed = train(photos, tmp_path, "paper-baseline", size=32)
+    assert len(failed.failures) == 1
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="other settings"):
+        train(photos, tmp_path, backbones="tiny", size=32)
+    (tmp_path / "notes.txt").unlink()
+    assert train(photos, tmp_path, backbones="tiny", size=32).is_finished

@@ -9,9 +9,15 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from data_tools.datasets.inspection import inspect_listing
+from data_tools.datasets.manifest import load_manifest
 from data_tools.datasets.sample import draw_plate
+from data_tools.formats.listing import Listing, Photo
+from data_tools.support.errors import InputError
 from fridgesnap_ml import api, vocabulary
+from fridgesnap_ml.classification.config.ours import BEST
 from fridgesnap_ml.classification.probes import distillation
+from fridgesnap_ml.classification.probes.linear_probe import fit_probe, probe_features
 from fridgesnap_ml.core.features.extract import feature_model
 from fridgesnap_ml.core.features.store import FeatureSpec
 from fridgesnap_ml.core.features.text import embed_texts
@@ -153,11 +159,16 @@ def test_distillation_trains_the_last_blocks_and_resumes(
         for name in ("conv1", "layer4.2.conv2")
     ]
     assert moved == [False, True]
+    assert run.table("trials").teacher[0] == "siglip2_base"
+    assert "teacher siglip2_base" in classifier.card.weights
     assert len(classifier.learnt.records) == 18 - len(run.photos("test")) + 2
     for row in run.table("predictions").itertuples():
         assert classifier.predict(data / row.path)[0].probability == pytest.approx(
             row.probability, abs=0.03
         )
+    draw_classes(extra, {"y": 1}, seed=2)
+    with pytest.raises(InputError, match="other unlabelled photos"):
+        api.train(data, tmp_path / "run", "mobile", **options)
 
 
 def test_foods_is_built_once_from_the_list(named, monkeypatch, draw_classes, tmp_path):
@@ -168,3 +179,25 @@ def test_foods_is_built_once_from_the_list(named, monkeypatch, draw_classes, tmp
     first, second = api.load_classifier("foods"), api.load_classifier("foods")
     assert second.predict(photo)[0].label == "tomato"
     assert list(first.path.parents[1].glob("*/model.keras")) == [first.path]
+
+
+def test_names_that_differ_in_a_number_are_read_unless_they_are_codes(named):
+    def head(*classes):
+        manifest = load_manifest(None, named=classes)
+        return fit_probe(BEST.reader, probe_features(BEST, []), manifest, np.arange(0)).blend.head
+
+    assert np.abs(np.diff(head("milk 1%", "milk 2%").kernel)).max() > 0.1
+    with pytest.raises(InputError, match="does not say what it looks like"):
+        head("class_1", "class_2")
+
+
+def test_a_listed_class_is_known_in_any_language_and_if_it_is_no_food(named, shared):
+    manifest = load_manifest(None, named=["dog", "queso", "leche"])
+    gate = fit_probe(BEST.reader, probe_features(BEST, []), manifest, np.arange(0)).gate
+    dogs = [*shared.glob("non-food/n0209*"), *shared.glob("non-food/n0210*")]
+    cheeses = sorted(shared.glob("fridgesnap9/cheese/*"))[:20]
+    for paths in (dogs, cheeses):
+        photos = inspect_listing(Listing("", shared, [Photo(p, p.name, "") for p in paths]))[
+            0
+        ].photos
+        assert (gate.score(probe_features(BEST, photos)) >= 0).mean() >= 0.85

@@ -1,1 +1,1 @@
-"""Labelled photos: where they come from and how they are split."""
+"""From what a user names as data to checked photos, with their groups and splits."""

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from data_tools.annotations.class_list import FILE_NAMES
+from data_tools.formats.class_list import FILE_NAMES
 from data_tools.support.console import progress
 from data_tools.support.errors import InputError, download_failures, one_line
 from data_tools.support.files import cache_root, file_digest, fingerprint, require_space

@@ -3,15 +3,18 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
-from data_tools.datasets.listing import Photo
+from data_tools.formats.listing import Photo
+from data_tools.support.console import counted, listed
 from data_tools.support.errors import InputError
 from data_tools.support.files import read_text, unescape_cell, write_csv
+from data_tools.support.names import class_key, class_name
 
 CORRECTIONS_FILE = "corrections.csv"
 
@@ -21,6 +24,7 @@ class Decision:
     """To keep, relabel or drop one photo, or to merge the class `label` into `new_label`.
 
     A photo is known by its content and its label. Its `path` and `split` are as they were then.
+    `blind` is "yes" if the reviewer saw the photo in random order, without a model's guess.
     """
 
     action: str
@@ -29,6 +33,7 @@ class Decision:
     path: str = ""
     split: str = ""
     sha256: str = ""
+    blind: str = ""
 
     def __post_init__(self) -> None:
         if self.action not in ("keep", "relabel", "drop", "merge"):
@@ -54,9 +59,10 @@ class Corrections:
         rows = csv.DictReader(io.StringIO(text), delimiter=separator, restval="", strict=True)
         try:
             rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
-            if not set(names) <= set(rows.fieldnames):
-                raise InputError(f"the columns must be {', '.join(names)}")
-            cells = ([unescape_cell(row[name].strip()) for name in names] for row in rows)
+            required = [name for name in names if name != "blind"]
+            if not set(required) <= set(rows.fieldnames):
+                raise InputError(f"the columns must be {', '.join(required)}")
+            cells = ([unescape_cell(row.get(name, "").strip()) for name in names] for row in rows)
             return cls(tuple(Decision(*row) for row in cells if any(row)))
         except (InputError, csv.Error) as error:
             raise InputError(f"{path}, line {rows.line_num}: {error}") from error
@@ -65,38 +71,110 @@ class Corrections:
         columns = [each.name for each in fields(Decision)]
         write_csv(path, pd.DataFrame(map(astuple, self.decisions), columns=columns))
 
-    def applied_to(self, photos: Sequence[Photo]) -> list[Photo]:
-        """The inspected photos that stay, under their new labels."""
-        concerning: dict[str, list[Decision]] = defaultdict(list)
-        for decision in self.decisions:
-            concerning[decision.sha256].append(decision)
-        kept = []
-        for photo in photos:
-            label = photo.label
-            for decision in concerning[photo.digest]:
-                # It may have been judged under the label that an earlier merge gave it.
-                if decision.action != "keep" and self.merged(decision.label) == self.merged(label):
-                    label = decision.new_label
-            kept += [replace(photo, label=label)] if label else []
-        return [replace(photo, label=self.merged(photo.label)) for photo in kept]
+    def spelt_like(self, labels: Iterable[str]) -> "Corrections":
+        """The same decisions in the spellings of a data set, so that `Milk` means its `milk`."""
+        spellings = {class_key(label): label for label in labels}
+
+        def spelt(label: str) -> str:
+            return label and spellings.setdefault(class_key(class_name(label)), label)
+
+        return Corrections(
+            tuple(
+                replace(each, label=spelt(each.label), new_label=spelt(each.new_label))
+                for each in self.decisions
+            )
+        )
 
     def merged(self, label: str) -> str:
         """The class that a class has become."""
-        for decision in self.decisions:
-            if decision.action == "merge" and decision.label == label:
+        for decision in self._merges:
+            if class_key(decision.label) == class_key(label):
                 label = decision.new_label
         return label
 
-    def notes(self, photos: Sequence[Photo]) -> list[str]:
-        """What the report says of them, given the photos that stayed."""
-        learnt = {photo.digest for photo in photos if photo.split != "test"}
-        changed = [d for d in self.decisions if d.action in ("relabel", "drop")]
-        on_test = sum(d.split == "test" and d.sha256 not in learnt for d in changed)
-        merges = sum(decision.action == "merge" for decision in self.decisions)
-        note = f"Corrections: {len(changed)} photos relabelled or dropped, {merges} classes merged."
-        if on_test:
-            note += (
-                f" {on_test} of those photos were in test, and were chosen because a model "
-                "disagreed with them, which flatters the score."
+    def label_of(self, photo: Photo, blind_only: bool = False) -> str:
+        """A photo's class after the decisions, which is empty if it is dropped."""
+        label = self.merged(photo.label)
+        for decision in self._by_photo.get(photo.digest, []):
+            # It may have been judged under the label that an earlier merge gave it.
+            if self.merged(decision.label) == label and (decision.blind or not blind_only):
+                label = self.merged(decision.new_label)
+        return label
+
+    def applied_to(self, photos: Sequence[Photo]) -> list[Photo]:
+        """The inspected photos that stay after every decision, under their new labels."""
+        return _with_labels(photos, map(self.label_of, photos))
+
+    def applied_fairly(self, photos: Sequence[Photo]) -> list[Photo]:
+        """The same for photos that have their splits, except that test takes only blind decisions.
+
+        Correcting the test photos that a model got wrong, and no others, can only raise its score.
+        """
+        trained = {self.label_of(photo) for photo in photos if photo.split != "test"}
+
+        def fair_label(photo: Photo) -> str:
+            label = self.label_of(photo, blind_only=photo.split == "test")
+            return label if label in trained else self.label_of(photo)
+
+        return _with_labels(photos, map(fair_label, photos))
+
+    def withheld(self, photos: Sequence[Photo]) -> dict[str, str]:
+        """By name, the label that each test photo would have under the decisions not applied."""
+        labels = {photo.name: self.label_of(photo) for photo in photos if photo.split == "test"}
+        return {p.name: labels[p.name] for p in photos if labels.get(p.name, p.label) != p.label}
+
+    def notes(self, before: Sequence[Photo], after: Sequence[Photo]) -> list[str]:
+        """What they changed from `before` to `after`, and which of them changed nothing."""
+        now = {photo.name: photo.label for photo in after}
+        dropped = sum(photo.name not in now for photo in before)
+        relabelled = sum(now[p.name] != self.merged(p.label) for p in before if p.name in now)
+        classes = {photo.label for photo in before}
+        merged = sum(self.merged(label) != label for label in classes)
+        notes = [
+            f"Corrections: {counted(relabelled, 'photo')} relabelled, {dropped} dropped, and "
+            f"{counted(merged, 'class', 'classes')} merged."
+        ]
+        if withheld := len(self.withheld(after)):
+            notes.append(
+                f"Not applied: {counted(withheld, 'correction')} of test photos that a model's "
+                "guess may have prompted, since that would flatter the score."
             )
-        return [note]
+        if unmatched := self._unmatched(before):
+            notes.append(
+                f"No photo or class in this data matches {counted(len(unmatched), 'correction')}: "
+                f"{listed(unmatched)}."
+            )
+        return notes
+
+    def _unmatched(self, photos: Sequence[Photo]) -> list[str]:
+        labels = defaultdict(set)
+        for photo in photos:
+            labels[photo.digest].add(self.merged(photo.label))
+        classes, unmatched = {photo.label for photo in photos}, []
+        for each in self.decisions:
+            if each.action == "merge":
+                if each.label not in classes:
+                    unmatched.append(f"the merge of {each.label}")
+                classes.add(each.new_label)
+            elif each.action != "keep":
+                if self.merged(each.label) in labels[each.sha256]:
+                    labels[each.sha256].add(self.merged(each.new_label))
+                else:
+                    unmatched.append(each.path or each.sha256[:12])
+        return unmatched
+
+    @cached_property
+    def _merges(self) -> list[Decision]:
+        return [decision for decision in self.decisions if decision.action == "merge"]
+
+    @cached_property
+    def _by_photo(self) -> dict[str, list[Decision]]:
+        found = defaultdict(list)
+        for decision in self.decisions:
+            if decision.action in ("relabel", "drop"):
+                found[decision.sha256].append(decision)
+        return found
+
+
+def _with_labels(photos: Sequence[Photo], labels: Iterable[str]) -> list[Photo]:
+    return [replace(p, label=label) for p, label in zip(photos, labels, strict=True) if label]

@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from data_tools.datasets.listing import Listing, list_folder, split_named
+from data_tools.formats.listing import Listing
+from data_tools.formats.readers import FOLDERS, read_as
+from data_tools.formats.scan import Scan
 from data_tools.support.console import progress
 from data_tools.support.errors import InputError, download_failures
 from data_tools.support.files import cache_root, read_json, write_json
+from data_tools.support.names import split_named
 from data_tools.support.scratch import atomic
 
 KAGGLE_SET = "liamboyd1/multi-class-food-image-dataset"
@@ -30,7 +33,7 @@ def list_fridgesnap() -> Listing:
         with download_failures(advice), contextlib.redirect_stdout(sys.stderr):
             folder = kagglehub.dataset_download(KAGGLE_SET)
         write_json(note, str(folder))
-    return replace(list_folder(Path(read_json(note))), title="fridgesnap (Kaggle)")
+    return replace(read_as(FOLDERS, Scan(Path(read_json(note)))), title="fridgesnap (Kaggle)")
 
 
 def list_tfds(name: str) -> Listing:
@@ -52,7 +55,7 @@ def list_tfds(name: str) -> Listing:
                 builder.download_and_prepare()
         with atomic(folder) as draft:
             _write_class_folders(tfds, builder, draft)
-    listing = list_folder(folder)
+    listing = read_as(FOLDERS, Scan(folder))
     photos = [replace(photo, label=unquote(photo.label)) for photo in listing.photos]
     return replace(listing, title=f"tfds:{name}", photos=photos)
 

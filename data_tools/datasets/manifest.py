@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,19 +11,22 @@ import pandas as pd
 
 from data_tools.datasets import splits
 from data_tools.datasets.corrections import Corrections
+from data_tools.datasets.crops import with_one_label_each
 from data_tools.datasets.grouping import group_photos
-from data_tools.datasets.listing import Listing, Photo, announce_left_out, read_listing
-from data_tools.datasets.sources import list_source
+from data_tools.datasets.inspection import inspect_listing
+from data_tools.datasets.sources import read_source
 from data_tools.datasets.stored import split_table, with_stored_split
-from data_tools.support.console import say
+from data_tools.datasets.summary import announce, announce_left_out, leak_notes, summary_line
+from data_tools.formats.listing import Listing, Photo
+from data_tools.support.console import counted, listed, say
 from data_tools.support.errors import InputError
 from data_tools.support.files import fingerprint
 from data_tools.support.names import class_key
 
 _NAMES_ONLY = "This model has seen no photos, so it has no score. `evaluate` gives it one."
 _NO_TEST = (
-    "There are too few photos for a test split, so all were learnt from and there is no score. "
-    "Add photos, or use `evaluate` on others."
+    "There are too few different photos for a test split, so all are trained on and there is no "
+    "score. Add photos, or use `evaluate` on others."
 )
 
 
@@ -37,6 +40,9 @@ class Manifest:
     notes: tuple[str, ...] = ()
     address: str = ""
     listed: tuple[str, ...] = ()  # classes that were named, and may have no photos
+    summary: str = ""  # one line on what was read
+    withheld: dict[str, str] = field(default_factory=dict)  # see `Corrections.withheld`
+    unlabelled: Sequence[Photo] = ()  # more photos, for distillation
 
     @cached_property
     def classes(self) -> list[str]:
@@ -55,6 +61,16 @@ class Manifest:
     def identity(self) -> str:
         """Changes with any photo's content, label or split, but not when the folder moves."""
         return fingerprint([(p.digest, p.label, p.split) for p in self.photos])
+
+    @property
+    def other_inputs(self) -> dict[str, str]:
+        """Fingerprints of what a run depends on, beside the photos, labels and splits."""
+        groups = [photo.given_group for photo in self.photos]
+        return {
+            "groups": fingerprint(groups),
+            "corrections of test photos": fingerprint(self.withheld),
+            "unlabelled photos": fingerprint([photo.digest for photo in self.unlabelled]),
+        }
 
     def indices(self, *wanted: str) -> np.ndarray:
         return np.flatnonzero([photo.split in wanted for photo in self.photos])
@@ -80,7 +96,7 @@ def load_manifest(
         limit_per_class: Use at most this many photos of each class.
         seed: Decides the split, and which photos a limit keeps.
         run_folder: A run whose stored split is kept, if it is of these same photos.
-        corrections: A reviewer's decisions, which are applied before splitting.
+        corrections: A reviewer's decisions. Test photos take only those that were made blind.
         few_photos: Let classes too small to split go to train, and hold nothing out of a tiny set.
         named: Classes that need no photos. If it is not None, neither does an empty class folder.
 
@@ -89,68 +105,103 @@ def load_manifest(
     """
     if data is None:
         _require_two_classes("the list of classes", set(named or ()))
+        say(f"Read {counted(len(named or ()), 'class name')} and no photos: {listed(named or ())}.")
         return Manifest(
             "class names", Path(), [], {}, False, (_NAMES_ONLY,), listed=tuple(named or ())
         )
-    listing = list_source(data)
-    _check_classes(listing, named)
-    if limit_per_class:
-        listing = replace(
-            listing, photos=splits.limit_per_class(listing.photos, limit_per_class, seed)
-        )
-    readable, _ = read_listing(listing)
-    announce_left_out(readable.left_out)
+    listing = _readable_photos(data, limit_per_class, seed, named)
+    spellings = [*(named or ()), *listing.empty_classes, *_labels(listing.photos)]
+    decisions = (corrections or Corrections()).spelt_like(spellings)
+    named = None if named is None else list(dict.fromkeys(map(decisions.merged, named)))
+    merged = [replace(photo, label=decisions.merged(photo.label)) for photo in listing.photos]
+    grouped, series_notes = group_photos(merged)
+    photos = with_stored_split(decisions.applied_to(grouped), run_folder)
+    if photos is None:
+        # Splitting comes first, so that no decision about a photo can move it into or out of test.
+        photos = decisions.applied_fairly(_split(grouped, seed, few_photos))
+    empty = tuple(name for name in listing.empty_classes if decisions.merged(name) == name)
+    _check_classes(replace(listing, photos=photos, empty_classes=empty), named)
+
+    classes = _class_order(photos, named or (), empty)
+    notes = [*listing.notes, *series_notes, *_coverage_notes(photos, classes)]
     if corrections:
-        readable = replace(readable, photos=corrections.applied_to(readable.photos))
-    _check_classes(readable, named)
-    grouped, notes = group_photos(readable.photos)
-    photos = with_stored_split(grouped, run_folder)
-    if photos is None and few_photos:
-        photos = splits.split_if_enough(grouped, seed)
-    elif photos is None:
-        photos = splits.complete_splits(grouped, seed)
-        _check_splits(grouped, photos)
-    spelling = {class_key(label): label for label in _labels(photos)}
-    listed = [spelling.get(class_key(name), name) for name in named or ()]
-    empty = [
-        name for name in readable.empty_classes if class_key(name) not in map(class_key, listed)
-    ]
-    listed += sorted({*empty, *_labels(photos)} - set(listed))
-    notes += _coverage_notes(photos, listed) + (corrections.notes(photos) if corrections else [])
+        notes += decisions.notes(listing.photos, photos)
     notes += leak_notes(photos)
-    for note in notes:
-        say(note)
-    facts = listing.title, listing.root, photos, readable.left_out, listing.generated
-    return Manifest(*facts, tuple(notes), listed=tuple(listed))
+    announce(listing, classes, photos, notes, seed)
+    return Manifest(
+        listing.title,
+        listing.root,
+        photos,
+        listing.left_out,
+        listing.generated,
+        tuple(notes),
+        listed=tuple(classes),
+        summary=summary_line(listing, classes, photos, seed),
+        withheld=decisions.withheld(photos),
+    )
+
+
+def _readable_photos(
+    data: str | Path, limit_per_class: int | None, seed: int, named: Sequence[str] | None
+) -> Listing:
+    listing = with_one_label_each(read_source(data))
+    if named is None:
+        listing = _without_untrainable_crops(listing)
+    _check_classes(listing, named)  # before the slow decoding of every photo
+    if limit_per_class:
+        photos = splits.limit_per_class(listing.photos, limit_per_class, seed)
+        listing = replace(listing, photos=photos)
+    listing = inspect_listing(listing)[0]
+    try:
+        _check_classes(listing, named)
+    except InputError:
+        announce_left_out(listing.left_out)  # which is the likely cause
+        raise
+    return listing
+
+
+def _without_untrainable_crops(listing: Listing) -> Listing:
+    """Boxes come in splits of whole photos, which can leave a rare class out of train."""
+    trained = _labels(photo for photo in listing.photos if photo.split in ("", "train"))
+    lost = [p for p in listing.photos if p.scene and p.label not in trained]
+    if not (trained and lost):
+        return listing
+    kept = [p for p in listing.photos if p.label in trained]
+    return replace(listing, photos=kept).noting(
+        f"Left out {counted(len(lost), 'crop')} of classes that train lacks: "
+        f"{listed(sorted(_labels(lost)))}."
+    )
+
+
+def _split(grouped: list[Photo], seed: int, few_photos: bool) -> list[Photo]:
+    if few_photos:
+        return splits.split_if_enough(grouped, seed)
+    photos = splits.complete_splits(grouped, seed)
+    _check_splits(grouped, photos)
+    return photos
+
+
+def _class_order(photos: list[Photo], named: Sequence[str], empty: Sequence[str]) -> list[str]:
+    """The named classes in their own order and the photos' spelling, and then the others."""
+    spellings = {class_key(label): label for label in _labels(photos)}
+    first = [spellings.get(class_key(name), name) for name in named]
+    taken = set(map(class_key, first))
+    others = {name for name in (*empty, *_labels(photos)) if class_key(name) not in taken}
+    return first + sorted(others)
 
 
 def _coverage_notes(photos: list[Photo], classes: list[str]) -> list[str]:
     """Which classes have no photos, and which the score leaves out."""
     trained = _labels(photo for photo in photos if photo.split != "test")
     tested = _labels(photo for photo in photos if photo.split == "test")
-    lacking = {
-        "have no photos to learn from, and are known by name alone": set(classes) - trained,
-        "have no test photos, so the score leaves them out": set(classes) - tested
-        if tested
-        else (),
-    }
-    notes = [
-        f"{len(names)} classes {what}: {', '.join(sorted(names)[:8])}"
-        + (" and others." if len(names) > 8 else ".")
-        for what, names in lacking.items()
-        if names
-    ]
-    return notes if tested else [*notes, _NO_TEST]
-
-
-def leak_notes(photos: list[Photo]) -> list[str]:
-    """What a user should know of the copies that span the given splits."""
-    sentences = {
-        "val": "validation photos have a copy in train, so validation scores are too good",
-        "test": "test photos have a copy in train or validation; scores without them are given too",
-    }
-    counts = {split: sum(splits.leaked(photos, split)) for split in sentences}
-    return [f"The splits leak: {n} {sentences[split]}." for split, n in counts.items() if n]
+    notes = []
+    if names := sorted(set(classes) - trained):
+        notes.append(f"Known by name alone, with no photos to learn from: {listed(names)}.")
+    if not tested:
+        notes.append(_NO_TEST)
+    elif names := sorted(set(classes) - tested):
+        notes.append(f"Not in the score, for want of test photos: {listed(names)}.")
+    return notes
 
 
 def _labels(photos: Iterable[Photo]) -> set[str]:
@@ -179,8 +230,11 @@ def _check_classes(listing: Listing, named: Sequence[str] | None) -> None:
     trained = _labels(photo for photo in listing.photos if photo.split in ("", "train"))
     if not trained:
         raise InputError(f"{listing.root} has a validation or test split, but no train split")
+    named_keys = set(map(class_key, named or ()))
     for photo in listing.photos:
-        if photo.label not in trained and class_key(photo.label) not in map(class_key, named or ()):
+        # The class of a box is always a name that the annotations list.
+        is_named = class_key(photo.label) in named_keys or bool(photo.scene and named is not None)
+        if photo.label not in trained and not is_named:
             raise InputError(
                 f"the class {photo.label!r} is in the {photo.split} split but not in train, "
                 "so it cannot be learnt"

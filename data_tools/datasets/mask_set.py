@@ -9,8 +9,18 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from data_tools.annotations.class_list import UnknownLabelError
-from data_tools.annotations.masks import (
+from data_tools.datasets import splits
+from data_tools.datasets.grouping import group_photos
+from data_tools.datasets.inspection import inspect_listing
+from data_tools.datasets.mask_sources import MaskSource
+from data_tools.datasets.sources import read_source
+from data_tools.datasets.stored import split_table, with_stored_split
+from data_tools.datasets.summary import announce, announce_left_out, leak_notes, summary_line
+from data_tools.formats.class_list import UnknownLabelError
+from data_tools.formats.listing import SPLITS, Listing, Photo
+from data_tools.images.decode import open_image, read_square, upright_size
+from data_tools.images.index import open_index, read_unchanged
+from data_tools.images.masks import (
     IGNORE,
     grey_palette,
     orientation_for,
@@ -18,15 +28,7 @@ from data_tools.annotations.masks import (
     resize_labels,
     turned,
 )
-from data_tools.datasets import splits
-from data_tools.datasets.grouping import group_photos
-from data_tools.datasets.listing import SPLITS, Photo, announce_left_out, read_listing
-from data_tools.datasets.manifest import leak_notes
-from data_tools.datasets.mask_layout import Layout, find_layout
-from data_tools.datasets.stored import split_table, with_stored_split
-from data_tools.images.decode import open_image, read_square, upright_size
-from data_tools.images.index import open_index, read_unchanged
-from data_tools.support.console import progress, say
+from data_tools.support.console import progress
 from data_tools.support.errors import InputError
 from data_tools.support.files import file_digest, fingerprint
 from data_tools.support.names import class_key
@@ -80,10 +82,16 @@ class MaskSet:
     generated: bool
     notes: tuple[str, ...] = ()
     address: str = ""
+    summary: str = ""  # one line on what was read
 
     @property
     def identity(self) -> str:
         return fingerprint([(p.photo.digest, p.mask_digest, p.photo.split) for p in self.pairs])
+
+    @property
+    def other_inputs(self) -> dict[str, str]:
+        """Fingerprints of what a run depends on, beside the photos, masks and splits."""
+        return {}
 
     def part(self, split: str) -> list[Pair]:
         return [pair for pair in self.pairs if pair.photo.split == split]
@@ -111,7 +119,7 @@ class MaskSet:
 
 
 def load_masks(
-    data: str | Path,
+    data: str | Path | Listing,
     limit: int | None = None,
     seed: int = 0,
     run_folder: Path | None = None,
@@ -131,34 +139,41 @@ def load_masks(
 
     >>> pixels, labels = load_masks("sample").part("train")[0].at_size(128)
     """
-    layout = find_layout(data)
-    photos, notes = _with_usable_splits(layout.listing.photos, test_only)
+    listing = data if isinstance(data, Listing) else read_source(data, "outlines")
+    masks = MaskSource(listing)
+    photos, notes = _with_usable_splits(listing.photos, test_only)
     if limit:
         photos = splits.limit_per_class(photos, limit, seed)
-    readable, _ = read_listing(replace(layout.listing, photos=photos))
-    pairs, faults = _inspect(readable.photos, layout)
-    left_out = readable.left_out | faults
-    if len(pairs) < len(faults) or (left_out and not pairs):
-        name, cause = next(iter((faults or left_out).items()))
-        raise InputError(f"most pairs in {data} cannot be used; {name}: {cause}")
-    announce_left_out(left_out)
-    pairs = _check_labels(pairs, layout.classes)
-    grouped, cut_series = group_photos([pair.photo for pair in pairs])
+    listing = inspect_listing(replace(listing, photos=photos))[0]
+    pairs, faults = _inspect(listing.photos, masks)
+    listing = replace(listing, left_out=listing.left_out | faults)
+    if len(pairs) < len(faults) or (listing.left_out and not pairs):
+        name, cause = next(iter((faults or listing.left_out).items()))
+        raise InputError(f"most pairs in {listing.root} cannot be used; {name}: {cause}")
+    pairs = _check_labels(pairs, masks.classes)
+    grouped, series_notes = group_photos([pair.photo for pair in pairs])
     photos = with_stored_split(grouped, run_folder) or splits.complete_splits(
         grouped, seed, _VALIDATION_SHARE
     )
     for split in ["test"] if test_only else SPLITS:
         if require_splits and not any(photo.split == split for photo in photos):
+            announce_left_out(listing.left_out)
             raise InputError(
-                f"{data} has too few different, readable photos to fill its {split} split"
+                f"{listing.root} has too few different, readable photos to fill its {split} split"
             )
     pairs = [replace(pair, photo=photo) for pair, photo in zip(pairs, photos, strict=True)]
-    notes += cut_series + leak_notes(photos)
-    for note in [] if test_only else notes:
-        say(note)
-    title, root, generated = readable.title, readable.root, readable.generated
+    notes = [*listing.notes, *notes, *series_notes, *leak_notes(photos)]
+    announce(listing, masks.classes, photos, notes, seed)
     return MaskSet(
-        title, root, layout.classes, pairs, left_out, generated, tuple(notes), layout.address
+        listing.title,
+        listing.root,
+        masks.classes,
+        pairs,
+        listing.left_out,
+        listing.generated,
+        tuple(notes),
+        listing.address,
+        summary_line(listing, masks.classes, photos, seed),
     )
 
 
@@ -172,10 +187,11 @@ def _with_usable_splits(photos: list[Photo], test_only: bool) -> tuple[list[Phot
         return photos, []
     role = "test" if test_only and "test" not in given else "train"
     photos = [replace(p, split=role) if p.split == "val" else p for p in photos]
-    return photos, ["The data has no train split, so its validation split is learnt from."]
+    use = "scored" if role == "test" else "trained on"
+    return photos, [f"The data has no train split, so its validation split is {use}."]
 
 
-def _inspect(photos: list[Photo], layout: Layout) -> tuple[list[Pair], dict[str, str]]:
+def _inspect(photos: list[Photo], masks: MaskSource) -> tuple[list[Pair], dict[str, str]]:
     """The pairs whose masks can be read and fit their photos, and the others' faults."""
 
     def read(photo: Photo, mask: Path) -> bytes:
@@ -186,7 +202,8 @@ def _inspect(photos: list[Photo], layout: Layout) -> tuple[list[Pair], dict[str,
         present = [
             np.flatnonzero(Image.fromarray(x).histogram()).tolist() for x in (labels, indices)
         ]
-        turn, size = orientation_for(photo.path, mask, indices), upright_size(photo.path)
+        turn = 1 if masks.is_drawn(photo.name) else orientation_for(photo.path, mask, indices)
+        size = upright_size(photo.path)
         fitted = None if turned(labels, turn).shape == size[::-1] else size
         return json.dumps([turn, fitted, palette, *present]).encode()
 
@@ -194,7 +211,7 @@ def _inspect(photos: list[Photo], layout: Layout) -> tuple[list[Pair], dict[str,
     with open_index() as index:
         for photo in progress(photos, "Checking masks"):
             try:
-                digest = file_digest(mask := layout.masks[photo.name]())
+                digest = file_digest(mask := masks.path(photo.name))
                 stored = index.remember("pair", photo.digest + digest, partial(read, photo, mask))
             except UnknownLabelError:
                 raise
@@ -205,10 +222,11 @@ def _inspect(photos: list[Photo], layout: Layout) -> tuple[list[Pair], dict[str,
             size = tuple(fitted) if fitted else None
             pairs.append(Pair(photo, mask, digest, turn, tuple(values), fitted_size=size))
             by_index.append(replace(pairs[-1], present=tuple(indices), by_index=True))
-            palettes.add(tuple(palette))
+            if not masks.is_drawn(photo.name):
+                palettes.add(tuple(palette))
     # Greys that are no class numbers, in one palette that all masks share, only show the indices.
     greys = {value for pair in pairs for value in pair.present if value != IGNORE}
-    if len(palettes) == 1 and len(palettes.pop()) >= len(layout.classes) <= max(greys, default=0):
+    if len(palettes) == 1 and len(palettes.pop()) >= len(masks.classes) <= max(greys, default=0):
         return by_index, faults
     return pairs, faults
 

@@ -1,20 +1,46 @@
-"""What `--data` can name."""
+"""Everything that can be named as data, read into one kind of result."""
 
 from dataclasses import replace
 from pathlib import Path
 
-from data_tools.annotations.formats import read_annotations
-from data_tools.datasets import downloads, sample, stored
-from data_tools.datasets.annotated import MASKS, Source, open_source, without_format
-from data_tools.datasets.boxes import BoxSet, list_crops, read_boxes
-from data_tools.datasets.listing import Listing, list_folder
-from data_tools.datasets.spreadsheet import list_spreadsheet
+from data_tools.datasets import archives, downloads, sample, stored
+from data_tools.datasets.choice import Wanted, read_scan
+from data_tools.datasets.location import scan_path, without_format
+from data_tools.formats import spreadsheet
+from data_tools.formats.listing import Listing
 from data_tools.support.errors import InputError
 
-_LISTS = (".csv", ".tsv", ".txt")
+_LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
-def is_built_in(data: str | Path, name: str) -> bool:
+def read_source(data: str | Path, wanted: Wanted = "labels") -> Listing:
+    """Read a folder, a zip, an annotation file, a list, a run's `split.csv` or a built-in set.
+
+    A folder that has the name of a built-in set is reached as `./sample`, or as a `Path`.
+
+    Args:
+        data: Its path or name. A prefix such as `coco:` or `folders:` chooses the format.
+        wanted: "labels" for a classifier, "outlines" for a segmenter, or "either".
+    """
+    if _is_built_in(data, "sample"):
+        folder = sample.mixed_plates() if wanted == "outlines" else sample.single_foods()
+        return replace(read_source(folder, wanted), title=sample.TITLE, generated=True, address="")
+    if _is_built_in(data, "foodseg103"):
+        return replace(read_source(archives.download_foodseg103(), wanted), title="FoodSeg103")
+    if _is_built_in(data, "fridgesnap"):
+        return downloads.list_fridgesnap()
+    if isinstance(data, str) and data.startswith("tfds:"):
+        return downloads.list_tfds(data.removeprefix("tfds:"))
+    format, path = without_format(data)
+    if stored.data_root(path):
+        return _read_run_split(path, wanted)
+    if path.is_file() and path.suffix.lower() in _LIST_SUFFIXES:
+        return spreadsheet.read_file(path, path.parent)
+    scan, title = scan_path(path)
+    return replace(read_scan(scan, path, wanted, format), title=title)
+
+
+def _is_built_in(data: str | Path, name: str) -> bool:
     if data == name and Path(name).exists():
         raise InputError(
             f"{name!r} is both a built-in data set and a folder here; write ./{name} for the "
@@ -23,59 +49,18 @@ def is_built_in(data: str | Path, name: str) -> bool:
     return data == name
 
 
-def list_source(data: str | Path) -> Listing:
-    """List class folders, the crops of boxes, a CSV file, `sample`, `fridgesnap` or `tfds:NAME`.
-
-    A folder that happens to have one of those names is reached as `./sample`, or as a `Path`.
-    """
-    if is_built_in(data, "sample"):
-        return replace(list_folder(sample.single_foods()), title=sample.TITLE, generated=True)
-    if is_built_in(data, "fridgesnap"):
-        return downloads.list_fridgesnap()
-    if isinstance(data, str) and data.startswith("tfds:"):
-        return downloads.list_tfds(data.removeprefix("tfds:"))
-    path = Path(data).expanduser()
-    if path.is_file() and path.suffix.lower() in _LISTS:
-        listing = list_spreadsheet(path)
-        if stored.data_root(path):  # a run's crops still know the photos that they were cut from
-            crops = {photo.name: photo for photo in stored.read_split(path) if photo.scene}
-            return replace(listing, photos=[crops.get(p.name, p) for p in listing.photos])
-        return listing
-    source = open_source(data)
-    if format := box_format(source):
-        return list_crops(read_boxes(source, format))
-    return replace(list_folder(source.files.root), title=source.title)
-
-
-def find_boxes(data: str | Path) -> BoxSet | None:
-    """The photos and boxes of a source that has them."""
-    path = without_format(data)[1]
-    if not path.exists() or path.suffix.lower() in _LISTS:
-        return None
-    source = open_source(data)
-    format = box_format(source)
-    return read_boxes(source, format) if format else None
-
-
-def has_outlines(data: str | Path) -> bool:
-    """Whether a source is for segmentation: it has masks or polygons, and no class folders."""
-    path = without_format(data)[1]
-    if data == "foodseg103" or not path.exists() or path.suffix.lower() in _LISTS:
-        return data == "foodseg103"
-    source = open_source(data)
-    format = None if source.has_class_folders() else source.format()
-    if format in (None, MASKS):
-        return format == MASKS
-    annotated = read_annotations(source.files, str(format)).photos
-    return any(shape.has_area for each in annotated for shape in each.shapes)
-
-
-def box_format(source: Source) -> str | None:
-    """The format of a source's boxes, or None if it is sorted into class folders."""
-    format = None if source.has_class_folders() else source.format(unwanted=(MASKS,))
-    if format == MASKS:
-        raise InputError(
-            f"{source.path} holds photos with masks, not class folders; use the segmentation "
-            "commands, or name the folder of its photos"
-        )
-    return format
+def _read_run_split(file: Path, wanted: Wanted) -> Listing:
+    """A run's own photos, in its splits and groups."""
+    columns, root = stored.split_columns(file), stored.data_root(file)
+    assert root is not None
+    if wanted != "outlines" and "label" in columns and "scene" not in columns:
+        return spreadsheet.read_file(file, root)  # as a list, so that its labels may be edited
+    photos = [replace(p, given_group=str(p.group)) for p in stored.read_split(file)]
+    if wanted != "outlines" and "scene" in columns:
+        return Listing(file.name, root, photos, format="crops of boxes", split_origin=file.name)
+    source = read_source(stored.data_address(file), "outlines")
+    paths = {photo.name: photo.path for photo in source.photos}
+    if gone := [photo.path for photo in photos if photo.name not in paths]:
+        raise InputError(f"{file} lists {gone[0]}, which is no longer there")
+    photos = [replace(photo, path=paths[photo.name]) for photo in photos]
+    return replace(source, photos=photos, split_origin=file.name)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from data_tools.datasets.listing import SPLITS, Photo
+from data_tools.formats.listing import SPLITS, Photo
 from data_tools.support.files import fingerprint
 
 _TEST_SHARE = 0.2
@@ -131,3 +131,13 @@ def leaked(photos: Sequence[Photo], split: str = "test") -> list[bool]:
     earlier = SPLITS[: SPLITS.index(split)]
     seen = {photo.copy_set for photo in photos if photo.split in earlier} - {-1}
     return [photo.split == split and photo.copy_set in seen for photo in photos]
+
+
+def shares_a_scene(photos: Sequence[Photo], split: str) -> list[bool]:
+    """As `leaked`, for a photo that has no copy there, but is in a series or a given group."""
+    earlier = SPLITS[: SPLITS.index(split)]
+    seen = {photo.scene_set for photo in photos if photo.split in earlier} - {-1}
+    return [
+        photo.split == split and photo.scene_set in seen and not is_copy
+        for photo, is_copy in zip(photos, leaked(photos, split), strict=True)
+    ]

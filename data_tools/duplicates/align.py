@@ -37,28 +37,28 @@ def overlaps(first: Picture, second: Picture) -> Iterator[Overlap]:
         if score < max(MIN_SIMILARITY, guesses[0][0] - 0.05):
             return
         box, turn = target.anchors.boxes[anchor], TURNS[source.probes.turns[probe]]
-        guess = _from_unit(source, source.probes.boxes[probe]) @ _turn_matrix(*turn)
-        refined = _refine(source, target, guess, _from_unit(target, box))
+        guess = from_unit(source, source.probes.boxes[probe]) @ turn_matrix(*turn)
+        refined = _refine(source, target, guess, from_unit(target, box))
         if refined is not None and (overlap := _cut(source, target, refined, turn)):
             yield overlap
 
 
-def _from_unit(picture: Picture, box: np.ndarray) -> np.ndarray:
+def from_unit(picture: Picture, box: np.ndarray) -> np.ndarray:
     """The matrix from the unit square to a box, in pixels from the picture's corner."""
     height, width = picture.grey.shape
     left, top, right, bottom = box * (width, height, width, height)
     return np.array([[right - left, 0, left], [0, bottom - top, top], [0, 0, 1]])
 
 
-def _turn_matrix(swap: bool, reverse_x: bool, reverse_y: bool) -> np.ndarray:
+def turn_matrix(swap: bool, reverse_x: bool, reverse_y: bool) -> np.ndarray:
     x_row, y_row = [1 - 2 * reverse_x, 0, reverse_x], [0, 1 - 2 * reverse_y, reverse_y]
     return np.array([y_row, x_row, [0, 0, 1]] if swap else [x_row, y_row, [0, 0, 1]], float)
 
 
-def _sample(pixels: np.ndarray, from_unit: np.ndarray, width: int, height: int) -> np.ndarray:
-    """Resample the region that `from_unit` maps to, blurring first so that it does not alias."""
+def sample(pixels: np.ndarray, region: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Resample the region that `region` maps to, blurring first so that it does not alias."""
     to_unit = np.array([[1 / width, 0, 0.5 / width], [0, 1 / height, 0.5 / height], [0, 0, 1]])
-    matrix = (from_unit @ to_unit)[:2] - [[0, 0, 0.5], [0, 0, 0.5]]
+    matrix = (region @ to_unit)[:2] - [[0, 0, 0.5], [0, 0, 0.5]]
     step = abs(np.linalg.det(matrix[:, :2])) ** 0.5
     blurred = cv2.GaussianBlur(pixels, (0, 0), max(0.1, 0.5 * step**2 - 0.25) ** 0.5)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -72,8 +72,8 @@ def _refine(
     side, margin = _ALIGN_SIDE, 6
     pad = margin / side
     wider = np.array([[1 + 2 * pad, 0, -pad], [0, 1 + 2 * pad, -pad], [0, 0, 1]])
-    template = _sample(target.grey, in_target, side, side)
-    scene = _sample(source.grey, in_source @ wider, side + 2 * margin, side + 2 * margin)
+    template = sample(target.grey, in_target, side, side)
+    scene = sample(source.grey, in_source @ wider, side + 2 * margin, side + 2 * margin)
     start = np.array([[1, 0, margin], [0, 1, margin]], np.float32)
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 5e-4)
     try:
@@ -107,7 +107,7 @@ def _cut(
     region = np.array([[extent[0], 0, start[0]], [0, extent[1], start[1]], [0, 0, 1]])
     moves = ("mirrored",) if sum(turn) % 2 else ("turned",) if any(turn) else ()
     return Overlap(
-        _sample(source.pixels, matrix @ region, width, height),
-        _sample(target.pixels, region, width, height),
+        sample(source.pixels, matrix @ region, width, height),
+        sample(target.pixels, region, width, height),
         moves + (("cropped or bordered",) if min(shares) < 0.92 else ()),
     )

@@ -68,6 +68,11 @@ def _detect(grey: np.ndarray, area: int, min_contrast: float) -> np.ndarray:
     return keypoints[np.argsort([-point.response * point.size for point in found], kind="stable")]
 
 
+def mirrored(descriptors: np.ndarray) -> np.ndarray:
+    """The descriptors that the same keypoints have in a mirror image."""
+    return descriptors[:, _MIRRORED]
+
+
 def from_bytes(stored: bytes) -> np.ndarray:
     return np.frombuffer(stored, _KEYPOINT)
 
@@ -88,7 +93,7 @@ def align(first: np.ndarray, second: np.ndarray) -> Alignment | None:
             continue
         source, target = first["point"][kept], second["point"][nearest[kept]]
         matrix, inliers = cv2.estimateAffine2D(source, target, None, cv2.RANSAC, 4.0, 300)
-        if matrix is None or not _is_plausible(sign * np.linalg.det(matrix[:, :2]), matrix):
+        if matrix is None or not is_plausible(sign * np.linalg.det(matrix[:, :2]), matrix):
             continue
         # SIFT can give one point several directions, which must not count as several points.
         if (count := len(set(map(bytes, source[inliers[:, 0] > 0])))) >= needed:
@@ -96,7 +101,8 @@ def align(first: np.ndarray, second: np.ndarray) -> Alignment | None:
     return best
 
 
-def _is_plausible(area: float, matrix: np.ndarray) -> bool:
+def is_plausible(area: float, matrix: np.ndarray) -> bool:
+    """Whether an affine map, which scales areas by `area`, is one that an edit could make."""
     stretch = np.square(matrix[:, :2]).sum() / max(area, 1e-9)  # 2 where angles are kept
     return 0.12 < area < 8 and stretch < 3
 

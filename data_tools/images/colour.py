@@ -9,6 +9,7 @@ from PIL import Image, ImageCms
 
 # Pillow rescales these PNG sample depths to 8 bits, but not the colour declared transparent.
 _PNG_KEY_SCALE = {"L;2": 85, "L;4": 17, "RGB;16B": 1 / 256}
+_ROUNDING_LEVELS = 3  # the copies of sRGB in circulation differ by this much
 
 
 def without_extras(image: Image.Image) -> Callable[[Image.Image], Image.Image]:
@@ -45,11 +46,18 @@ def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
 def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
     try:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-        if "srgb" in (source.profile.profile_description or "").lower():
-            return None
         # Without its cache of the last pixel, threads can share a transform.
-        return ImageCms.buildTransform(
+        transform = ImageCms.buildTransform(
             source, ImageCms.createProfile("sRGB"), mode, "RGB", flags=ImageCms.Flags.NOCACHE
         )
+        return transform if _changes_colours(transform, mode) else None
     except (OSError, ValueError, ImageCms.PyCMSError):
         return None
+
+
+def _changes_colours(transform: ImageCms.ImageCmsTransform, mode: str) -> bool:
+    """Whether a profile differs from sRGB. Its name cannot tell: Display P3's may say "sRGB"."""
+    grid = np.stack(np.meshgrid(*[np.linspace(0, 255, 8)] * 3), axis=-1)
+    probe = Image.fromarray(grid.reshape(1, -1, 3).astype(np.uint8)).convert(mode)
+    before, after = np.asarray(probe.convert("RGB"), int), np.asarray(transform.apply(probe), int)
+    return bool(np.abs(after - before).max() > _ROUNDING_LEVELS)

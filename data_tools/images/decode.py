@@ -14,12 +14,12 @@ import pillow_heif
 from PIL import ExifTags, Image, ImageOps, JpegImagePlugin, UnidentifiedImageError
 
 from data_tools.images.colour import to_srgb, without_extras
-from data_tools.support.errors import UnreadableImageError, one_line
+from data_tools.support.errors import InputError, UnreadableImageError, one_line
 
 MAX_PIXELS = 250_000_000
 MAX_BYTES = 2_000_000_000
 # Part of every cache key: raise it when a change here alters decoded pixels.
-DECODER_VERSION = 2
+DECODER_VERSION = 3
 
 ImageSource = str | Path | IO[bytes]
 
@@ -78,6 +78,8 @@ def open_image(source: ImageSource, name: str | None = None) -> Iterator[Image.I
 def _failures_named(name: str) -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except Image.DecompressionBombError as error:
         raise UnreadableImageError(name, f"over {MAX_PIXELS // 10**6} megapixels") from error
     except UnidentifiedImageError as error:
@@ -115,8 +117,15 @@ def read_photo(source: ImageSource, at_least: int | None = None) -> Image.Image:
 
 def upright_size(source: ImageSource) -> tuple[int, int]:
     """The width and height that `read_photo` gives, from the file's header."""
+    (width, height), orientation = size_and_orientation(source)
+    return (height, width) if orientation > 4 else (width, height)
+
+
+def size_and_orientation(source: ImageSource) -> tuple[tuple[int, int], int]:
+    """The width and height of the stored pixels, and the EXIF orientation that turns them."""
     with open_image(source) as image:
-        return image.size[::-1] if stored_orientation(image) in (5, 6, 7, 8) else image.size
+        orientation = stored_orientation(image)
+        return image.size, orientation if orientation in range(1, 9) else 1
 
 
 def stored_orientation(image: Image.Image) -> int:

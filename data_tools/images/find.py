@@ -1,6 +1,7 @@
 """Which files under a folder are photos."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from data_tools.support.errors import InputError
@@ -39,32 +40,33 @@ def subfolders(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.is_dir() and not is_clutter(path.name))
 
 
-def find_photos(
-    folder: Path, avoid: Sequence[Path] = (), skipped: list[Path] | None = None
-) -> Iterator[Path]:
-    """Every photo under `folder`, at any depth, in a fixed order.
+def walk_files(folder: Path, links: list[Path] | None = None) -> Iterator[Path]:
+    """Every file under `folder` that is not clutter, at any depth, in a fixed order.
 
-    Links to folders are followed, unless they lead back up, or into or above one of the resolved
-    folders in `avoid`. Those links are added to `skipped`.
+    Links to folders are added to `links`. They are followed, unless they lead back up.
     """
 
     def walk(here: Path, above: tuple[Path, ...]) -> Iterator[Path]:
         real = here.resolve()
-        if here.is_symlink() and (
-            any(place.is_relative_to(real) for place in (*above, *avoid))
-            or any(real.is_relative_to(place) for place in avoid)
-        ):
-            if skipped is not None:
-                skipped.append(here)
-            return
-        for path in sorted(here.iterdir()):
-            if path.is_dir():
-                if not is_clutter(path.name):
-                    yield from walk(path, (*above, real))
-            elif is_photo(path):
-                yield path
+        if above and here.is_symlink():
+            if links is not None:
+                links.append(here)
+            if any(place.is_relative_to(real) for place in above):
+                return
+        for entry in sorted(os.scandir(here), key=lambda entry: entry.name):
+            if is_clutter(entry.name):
+                continue
+            if entry.is_dir():
+                yield from walk(here / entry.name, (*above, real))
+            else:
+                yield here / entry.name
 
     return walk(folder, ())
+
+
+def find_photos(folder: Path) -> Iterator[Path]:
+    """Every photo under `folder`, at any depth, in a fixed order."""
+    return filter(is_photo, walk_files(folder))
 
 
 def expand_paths(paths: Iterable[str | Path]) -> list[Path]:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from data_tools.support.errors import InputError, one_line
+from data_tools.support.errors import InputError, on_command_line, one_line
 
 DATA_HELP = "class folders, split folders, a CSV list, boxes, sample, fridgesnap or tfds:NAME"
 MODEL_HELP = "foods, a .keras, .tflite or .onnx file, or its folder"
@@ -156,6 +156,7 @@ def run(
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a class name's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
+    token = on_command_line.set(True)
     try:
         sys.exit(main(arguments) or 0)
     except InputError as error:
@@ -167,6 +168,8 @@ def run(
         _fail(f"error: {where}{error.strerror or one_line(error)}", 1)
     except KeyboardInterrupt:
         _fail("\nStopped. The same command goes on from the work that was finished.", 130)
+    finally:
+        on_command_line.reset(token)
 
 
 def _fail(message: str, status: int) -> NoReturn:

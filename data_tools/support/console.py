@@ -32,3 +32,19 @@ def format_cell(value: Any) -> str:
 
 def print_table(title: str, table: "pd.DataFrame") -> None:
     print(f"\n{title}\n{table.astype(object).map(format_cell).to_string(index=False)}")
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """A number with its noun, as in "1 photo" and "1,200 photos"."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {plural or noun + 's'}"
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    """The first few names, and how many others there are."""
+    names = list(names)
+    shown = ", ".join(names[:most])
+    if len(names) > most:
+        return f"{shown} and {len(names) - most:,} more"
+    return shown

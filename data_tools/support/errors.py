@@ -3,12 +3,21 @@
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)
 
 
-class InputError(Exception):
+# The commands set this, so that a message can name an option as its reader would write it.
+on_command_line: ContextVar[bool] = ContextVar("on_command_line", default=False)
+
+
+class InputError(ValueError):
     """Bad input or settings. The message is one line that names the cause."""
+
+
+class TextEncodingError(InputError):
+    """A text file whose letters cannot be read. It is never just left out."""
 
 
 class UnreadableImageError(InputError):
@@ -21,6 +30,13 @@ class UnreadableImageError(InputError):
 
     def __str__(self) -> str:
         return f"{self.name}: {self.cause}"
+
+
+def option(name: str) -> str:
+    """An option as a message should name it: `--fine-tune` in a command, `fine_tune=` in Python."""
+    if on_command_line.get():
+        return "--" + name.replace("_", "-")
+    return f"{name}="
 
 
 def one_line(error: BaseException) -> str:

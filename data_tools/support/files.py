@@ -13,13 +13,20 @@ from typing import TYPE_CHECKING, Any
 
 import platformdirs
 
-from data_tools.support.errors import InputError
+from data_tools.support.errors import InputError, TextEncodingError
 from data_tools.support.scratch import atomic
 
 if TYPE_CHECKING:
     import pandas as pd
+    from bs4.dammit import UnicodeDammit
 
 _FORMULA_START = re.compile(r"^(?=[=+\-@\t\r'])")
+# Nearly any bytes decode as Windows-1252. Western text has accents among plain letters, whereas
+# another script, or UTF-8, comes out as runs of accents. Typographic punctuation does not count.
+_ACCENT = r"[^\x00-\x7f\xa0\xab\xbb\u2013\u2014\u2018\u2019\u201c-\u201e\u2026]"
+_NOT_WESTERN_TEXT = re.compile(
+    rf"{_ACCENT}{{3}}|(?<![A-Za-z]){_ACCENT}{{2}}(?![A-Za-z])|[\xc2\xc3]{_ACCENT}"
+)
 
 
 def cache_root() -> Path:
@@ -47,12 +54,28 @@ def file_digest(path: Path) -> str:
 
 def read_text(path: Path, limit: int = 200_000_000) -> str:
     """A user's text file of up to `limit` bytes: UTF-8, UTF-16 or, as Excel saves, Windows-1252."""
+    decoded = _decode(path, limit)
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    is_western = encoding == "windows-1252" and not _NOT_WESTERN_TEXT.search(text)
+    if decoded.contains_replacement_characters or not (encoding.startswith("utf") or is_western):
+        raise TextEncodingError(
+            f"{path} is not UTF-8 text, so its letters would be garbled; save it as UTF-8"
+        )
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def peek_text(path: Path, size: int) -> str:
+    """The first `size` bytes of any file, of which only the ASCII words can be relied on."""
+    with path.open("rb") as file:
+        return file.read(size).replace(b"\0", b"").decode("utf-8", "ignore").lstrip("\ufeff")
+
+
+def _decode(path: Path, limit: int) -> "UnicodeDammit":
     from bs4.dammit import UnicodeDammit
 
     if path.stat().st_size > limit:
         raise InputError(f"{path} is over the limit of {format_bytes(limit)}")
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
-    return re.sub(r"\r\n?", "\n", decoded.unicode_markup or "")
+    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
 
 
 def write_text(path: Path, text: str) -> None:

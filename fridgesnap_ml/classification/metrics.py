@@ -30,6 +30,11 @@ def wilson_interval(accuracy: float, count: float) -> tuple[float, float]:
     return float(low), float(high)
 
 
+def share_with_interval(name: str, share: float, count: int) -> dict[str, float]:
+    low, high = wilson_interval(share, count)
+    return {name: share, f"{name}_low": low, f"{name}_high": high}
+
+
 def reliability(logits: np.ndarray, targets: np.ndarray) -> pd.DataFrame:
     """Mean confidence, accuracy and photos in each occupied bin of confidence."""
     confidence = softmax(logits.astype(float), axis=1).max(axis=1)
@@ -54,13 +59,10 @@ def per_class(targets: np.ndarray, predicted: np.ndarray, classes: list[str]) ->
 
 def summary(logits: np.ndarray, targets: np.ndarray) -> dict[str, float]:
     accuracy, loss = accuracy_and_loss(logits, targets)
-    low, high = wilson_interval(accuracy, len(targets))
     return {
         "photos": len(targets),
-        "accuracy": accuracy,
-        "accuracy_low": low,
-        "accuracy_high": high,
-        "top3_accuracy": top_k_accuracy(logits, targets, 3),
+        **share_with_interval("accuracy", accuracy, len(targets)),
+        **share_with_interval("top3_accuracy", top_k_accuracy(logits, targets, 3), len(targets)),
         "loss": loss,
         "calibration_error": calibration_error(logits, targets),
     }

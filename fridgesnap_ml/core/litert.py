@@ -4,9 +4,9 @@ import logging
 import os
 import sys
 import tempfile
+import threading
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,18 +19,33 @@ if TYPE_CHECKING:
 _LARGE_MODEL = 30_000_000
 
 
-@contextmanager
-def native_logs_hidden() -> Iterator[None]:
-    """LiteRT's C++ code announces itself on standard error, and has no switch for that."""
-    sys.stderr.flush()
-    saved = os.dup(2)
-    try:
-        with open(os.devnull, "w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-            yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
+class _HiddenLogs:
+    """LiteRT's C++ code announces itself on standard error, and has no switch for that.
+
+    Threads share that stream, so the first to enter hides it and the last to leave restores it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._saved = threading.Lock(), 0, -1
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                sys.stderr.flush()
+                self._saved = os.dup(2)
+                with open(os.devnull, "w") as nowhere:
+                    os.dup2(nowhere.fileno(), 2)
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                os.dup2(self._saved, 2)
+                os.close(self._saved)
+
+
+native_logs_hidden = _HiddenLogs()
 
 
 def convert(
@@ -65,7 +80,7 @@ def convert(
     traced = forward.get_concrete_function(*(tf.TensorSpec((1, *shape)) for shape in shapes))
     with (
         tempfile.TemporaryDirectory() as folder,
-        native_logs_hidden(),
+        native_logs_hidden,
         warnings.catch_warnings(action="ignore"),
     ):
         if model.count_params() < _LARGE_MODEL:
@@ -99,7 +114,7 @@ class LiteProgram:
     def __init__(self, program: bytes, threads: int, size: int | None = None) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
-        with native_logs_hidden():
+        with native_logs_hidden:
             self._interpreter = Interpreter(model_content=program, num_threads=threads)
             self._inputs = [each["index"] for each in self._interpreter.get_input_details()]
             if size:

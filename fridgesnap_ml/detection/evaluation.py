@@ -1,15 +1,16 @@
 """How well a classifier and the proposer together find the foods of photos with boxes."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import precision_recall_fscore_support
 
-from data_tools.datasets.listing import announce_left_out
-from data_tools.datasets.sources import find_boxes
+from data_tools.datasets.crops import readable_boxes
+from data_tools.datasets.sources import read_source
+from data_tools.datasets.summary import announce
+from data_tools.formats.listing import Listing
 from data_tools.images.decode import read_photo
 from data_tools.support.console import progress
 from fridgesnap_ml import vocabulary
@@ -20,11 +21,26 @@ from fridgesnap_ml.classification.usage.evaluation import (
     split_to_score,
 )
 from fridgesnap_ml.classification.usage.loading import load_classifier
+from fridgesnap_ml.core.runs.intervals import with_intervals
 from fridgesnap_ml.core.runs.report import Evaluation
-from fridgesnap_ml.detection.boxes import iou
+from fridgesnap_ml.detection.boxes import area, intersection, iou
 from fridgesnap_ml.detection.detector import DETAIL, Detector, Found
 
-Truth = Sequence[tuple[str, Sequence[float]]]  # one photo's labels and boxes
+_LEAST_OVERLAP = 0.5
+
+
+@dataclass(frozen=True)
+class TrueBox:
+    """A labelled box. One that is a `crowd` or `difficult` need not be found."""
+
+    label: str
+    box: Sequence[float]
+    crowd: bool = False
+    difficult: bool = False
+
+    @property
+    def is_ignored(self) -> bool:
+        return self.crowd or self.difficult
 
 
 def evaluate(model: str | Path | Classifier, data: str | Path) -> Evaluation:
@@ -41,17 +57,26 @@ def evaluate(model: str | Path | Classifier, data: str | Path) -> Evaluation:
     >>> evaluate("runs/best/model.keras", "new-photos").scores["accuracy"]
     >>> evaluate("foods", "fridge-with-boxes").scores["f1"]
     """
-    classifier, boxed = load_classifier(model), find_boxes(data)
-    if boxed is None:
-        return evaluate_labels(classifier, data)
-    photos = boxed.listing.photos
-    announce_left_out(boxed.listing.left_out)
-    split, title = split_to_score(boxed.listing)
+    listing = read_source(data)
+    if listing.shapes:
+        return evaluate_boxes(load_classifier(model), listing)
+    return evaluate_labels(load_classifier(model), listing)
+
+
+def evaluate_boxes(classifier: Classifier, listing: Listing) -> Evaluation:
+    """Score what `detect` finds in photos with boxes, leaving out any that the model knows."""
+    listing = readable_boxes(listing)
+    photos = listing.photos
+    announce(listing, listing.classes, photos, listing.notes)
+    split, title = split_to_score(listing)
     scored = [photo for photo in photos if photo.split == split]
     unseen = classifier.learnt.unseen(scored, [photo for photo in photos if photo.split != split])
-    labels = sorted({shape.label for photo in unseen for shape, _ in boxed.boxes[photo.name]})
+    boxes = [listing.shapes[photo.name].boxes() for photo in unseen]
+    labels = sorted({shape.label for own in boxes for shape, _ in own})
     spelling = {label: model_spelling(classifier.card, label) for label in labels}
-    truths = [[(spelling[s.label], box) for s, box in boxed.boxes[p.name]] for p in unseen]
+    truths = [
+        [TrueBox(spelling[s.label], box, s.crowd, s.difficult) for s, box in own] for own in boxes
+    ]
     detector = Detector()
     found = [
         [_as_labelled(each, set(spelling.values())) for each in detector.find(photo, classifier)]
@@ -59,7 +84,7 @@ def evaluate(model: str | Path | Classifier, data: str | Path) -> Evaluation:
     ]
     scores, table = score(truths, found)
     scores["learnt_photos_left_out"] = len(scored) - len(unseen)
-    return Evaluation(title, scores, table, boxed.listing.left_out)
+    return Evaluation(title, scores, table, listing.left_out)
 
 
 def _as_labelled(food: Found, labels: set[str]) -> Found:
@@ -70,44 +95,91 @@ def _as_labelled(food: Found, labels: set[str]) -> Found:
 
 
 def score(
-    truths: Sequence[Truth], found: Sequence[Sequence[Found]]
+    truths: Sequence[Sequence[TrueBox]], found: Sequence[Sequence[Found]]
 ) -> tuple[dict[str, float], pd.DataFrame]:
     """F1 pooled over (photo, food) pairs and the boxes' mean AP at IoU 0.5, and both by class."""
-    shown = [{label for label, _ in truth} for truth in truths]
-    named = [{each.label for each in foods} for foods in found]
-    classes = sorted(set().union(*shown, *named))
-    true, given = (np.array([[c in own for c in classes] for own in x]) for x in (shown, named))
+    labels = {box.label for own in truths for box in own}
+    classes = sorted(labels | {food.label for own in found for food in own})
 
-    def of_pairs(columns: slice) -> dict[str, float]:
-        pairs = true[:, columns].ravel(), given[:, columns].ravel()
-        values = precision_recall_fscore_support(*pairs, average="binary", zero_division=0)
-        return dict(zip(("precision", "recall", "f1"), map(float, values[:3]), strict=True))
+    def by_class(labels: Iterable[set[str]]) -> np.ndarray:
+        rows = [[name in own for name in classes] for own in labels]
+        return np.array(rows, bool).reshape(len(truths), len(classes))
+
+    shown = by_class({box.label for box in own if not box.difficult} for own in truths)
+    only_difficult = by_class({box.label for box in own} for own in truths) & ~shown
+    named = by_class({food.label for food in own} for own in found) & ~only_difficult
+    rankings = [_rank(name, truths, found) for name in classes]
+
+    def of_photos(photos: np.ndarray) -> dict[str, float]:
+        mean_ap = pd.Series([each.average_precision(photos) for each in rankings], dtype=float)
+        return _pair_scores(shown[photos], named[photos]) | {"box_ap50": float(mean_ap.mean())}
 
     table = pd.DataFrame(
-        {"class": name, "photos": true[:, at].sum(), **of_pairs(slice(at, at + 1))}
-        | {"box_ap50": _average_precision(name, truths, found)}
-        for at, name in enumerate(classes)
+        [
+            {
+                "class": name,
+                "photos": shown[:, at].sum(),
+                **_pair_scores(shown[:, at], named[:, at]),
+            }
+            | {"box_ap50": rankings[at].average_precision(np.arange(len(truths)))}
+            for at, name in enumerate(classes)
+        ],
+        columns=["class", "photos", "precision", "recall", "f1", "box_ap50"],
     )
+    return with_intervals(of_photos, len(truths)), table
+
+
+def _pair_scores(shown: np.ndarray, named: np.ndarray) -> dict[str, float]:
+    hits, wanted, given = int((shown & named).sum()), int(shown.sum()), int(named.sum())
     return {
-        "photos": len(truths),
-        **of_pairs(slice(None)),
-        "box_ap50": table.box_ap50.mean(),
-    }, table
+        "precision": hits / max(given, 1),
+        "recall": hits / max(wanted, 1),
+        "f1": 2 * hits / max(wanted + given, 1),
+    }
 
 
-def _average_precision(
-    label: str, truths: Sequence[Truth], found: Sequence[Sequence[Found]]
-) -> float:
-    """Pascal VOC's: the area under the interpolated precision. Each true box is hit only once."""
-    left = [[box for name, box in truth if name == label] for truth in truths]
-    if not (wanted := sum(map(len, left))):
-        return np.nan
-    ranked = [(f.score, at, f.box) for at, own in enumerate(found) for f in own if f.label == label]
-    hits = np.zeros(len(ranked), bool)
-    for rank, (_, at, box) in enumerate(sorted(ranked, reverse=True)):
+@dataclass(frozen=True)
+class _Ranking:
+    """One class's detections, surest first: the photo of each, and whether it hit a true box."""
+
+    photos: np.ndarray
+    hits: np.ndarray
+    wanted: np.ndarray  # how many true boxes each photo has
+
+    def average_precision(self, photos: np.ndarray) -> float:
+        """Pascal VOC's, on some of the photos: the area under the interpolated precision."""
+        if not (wanted := self.wanted[photos].sum()):
+            return np.nan
+        hits = self.hits[np.isin(self.photos, photos)]
+        precision = hits.cumsum() / np.arange(1, len(hits) + 1)
+        return float(np.maximum.accumulate(precision[::-1])[::-1][hits].sum() / wanted)
+
+
+def _rank(
+    label: str, truths: Sequence[Sequence[TrueBox]], found: Sequence[Sequence[Found]]
+) -> _Ranking:
+    """Each true box is hit only once. A detection of an ignored box is neither a hit nor a miss."""
+    own = [[each for each in truth if each.label == label] for truth in truths]
+    left = [[each.box for each in truth if not each.is_ignored] for truth in own]
+    wanted = np.array([len(boxes) for boxes in left])
+    ranked = [
+        (f.score, at, f.box) for at, foods in enumerate(found) for f in foods if f.label == label
+    ]
+    photos, hits = [], []
+    for _, at, box in sorted(ranked, reverse=True):
         overlaps = iou(np.array(box), np.reshape(left[at], (-1, 4)))
-        if overlaps.max(initial=0) >= 0.5:
-            hits[rank] = True
+        is_hit = overlaps.max(initial=0) >= _LEAST_OVERLAP
+        if is_hit:
             del left[at][overlaps.argmax()]
-    precision = hits.cumsum() / np.arange(1, len(hits) + 1)
-    return float(np.maximum.accumulate(precision[::-1])[::-1][hits].sum() / wanted)
+        if is_hit or not any(_lies_on(box, each) for each in own[at] if each.is_ignored):
+            photos.append(at)
+            hits.append(is_hit)
+    return _Ranking(np.array(photos, int), np.array(hits, bool), wanted)
+
+
+def _lies_on(box: Sequence[float], ignored: TrueBox) -> bool:
+    """As in COCO, any part of a crowd will do."""
+    found, true = np.array(box), np.array(ignored.box)
+    if ignored.crowd:
+        return bool(intersection(found, true) >= _LEAST_OVERLAP * area(found))
+    return bool(iou(found, true) >= _LEAST_OVERLAP)

@@ -4,10 +4,10 @@ import shutil
 from argparse import Namespace
 from pathlib import Path
 
-from data_tools.datasets.boxes import BoxSet
+from data_tools.datasets.crops import readable_boxes
 from data_tools.datasets.grouping import group_photos
-from data_tools.datasets.listing import Photo
-from data_tools.datasets.sources import find_boxes
+from data_tools.datasets.sources import read_source
+from data_tools.formats.listing import Listing, Photo
 from data_tools.images.find import find_photos
 from data_tools.support import cli
 from data_tools.support.files import write_text
@@ -17,7 +17,7 @@ from results.benchmarks.common import benchmark_parser, record
 _TEST_PHOTOS = 30
 
 
-def _write_yolo(folder: Path, data: BoxSet, photos: list[Photo]) -> Path:
+def _write_yolo(folder: Path, data: Listing, photos: list[Photo]) -> Path:
     """A data set of just these photos."""
     for part in ("images", "labels"):
         (folder / part).mkdir(parents=True, exist_ok=True)
@@ -26,15 +26,15 @@ def _write_yolo(folder: Path, data: BoxSet, photos: list[Photo]) -> Path:
         shutil.copyfile(photo.path, folder / "images" / photo.path.name)
         lines = [
             f"{data.classes.index(shape.label)} {(a + c) / 2} {(b + d) / 2} {c - a} {d - b}\n"
-            for shape, (a, b, c, d) in data.boxes[photo.name]
+            for shape, (a, b, c, d) in data.shapes[photo.name].boxes()
         ]
         write_text(folder / "labels" / f"{photo.path.stem}.txt", "".join(lines))
     return folder
 
 
-def _split(data: BoxSet) -> tuple[list[Photo], list[Photo]]:
+def _split(data: Listing) -> tuple[list[Photo], list[Photo]]:
     """Test photos, and the rest in a fixed order, with each series on one side."""
-    grouped = sorted(group_photos(data.listing.photos)[0], key=lambda photo: photo.digest)
+    grouped = sorted(group_photos(data.photos)[0], key=lambda photo: photo.digest)
     test = {photo.group for photo in grouped[:_TEST_PHOTOS]}
     return [p for p in grouped if p.group in test], [p for p in grouped if p.group not in test]
 
@@ -42,8 +42,7 @@ def _split(data: BoxSet) -> tuple[list[Photo], list[Photo]]:
 def main(arguments: Namespace) -> None:
     runs, rows = arguments.runs / "detection", []
     for name in ("one-fridge", "products"):
-        data = find_boxes(arguments.data / "food-scenes" / name)
-        assert data is not None
+        data = readable_boxes(read_source(arguments.data / "food-scenes" / name))
         test, pool = _split(data)
         scenes = _write_yolo(runs / f"{name}-test", data, test)
         models: dict[str, str | Path] = {"foods": "foods"}

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from data_tools.datasets.copies import find_duplicates
+from data_tools.duplicates.findings import find_duplicates
 from data_tools.images.decode import read_photo
 from data_tools.images.find import expand_paths
 from data_tools.images.index import Facts, open_index

@@ -11,9 +11,9 @@ import pandas as pd
 from PIL import Image, ImageOps
 
 from data_tools.datasets.grouping import group_photos
-from data_tools.datasets.listing import Photo
 from data_tools.datasets.manifest import load_manifest
 from data_tools.datasets.splits import complete_splits
+from data_tools.formats.listing import Photo
 from data_tools.images.decode import read_photo
 from data_tools.support import cli
 from data_tools.support.console import print_table

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from data_tools.datasets.listing import Photo, read_loose
+from data_tools.datasets.inspection import inspect_unlabelled
 from data_tools.datasets.manifest import Manifest, load_manifest
+from data_tools.formats.listing import Photo
 from data_tools.support import cli
 from fridgesnap_ml import vocabulary
 from fridgesnap_ml.classification.config.ours import BEST
@@ -79,7 +80,7 @@ def main(arguments: Namespace) -> None:
     record("classification/learning_curve", [*_curve(web), *_curve(shop)])
 
     fridge = load_manifest(data / "food-scenes/one-fridge").photos
-    non_food = read_loose(data / "non-food").photos
+    non_food = inspect_unlabelled(data / "non-food").photos
     others = {
         "fridge": fridge,
         "shop": shop.photos[::2],

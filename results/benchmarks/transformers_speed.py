@@ -6,7 +6,7 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
-from data_tools.datasets.sources import find_boxes
+from data_tools.datasets.sources import read_source
 from data_tools.images.decode import read_photo
 from data_tools.images.find import find_photos
 from data_tools.support import cli
@@ -23,8 +23,7 @@ def parser() -> cli.Parser:
 
 
 def main(arguments: Namespace) -> None:
-    fridge = find_boxes(folder := arguments.data / "food-scenes/one-fridge")
-    assert fridge is not None
+    fridge = read_source(folder := arguments.data / "food-scenes/one-fridge")
     model = api.train(
         None, arguments.runs / "detection/one-fridge-0", classes=fridge.classes
     ).folder

@@ -2,14 +2,15 @@
 
 import pandas as pd
 
-from data_tools.annotations.overlay import overlay
 from data_tools.datasets.mask_set import MaskSet
 from data_tools.images.decode import read_photo
 from data_tools.images.drawing import heat_overlay
-from data_tools.support.console import print_table
+from data_tools.images.overlay import overlay
+from data_tools.support.console import counted, print_table
 from data_tools.support.pages import Section, photo_uri
 from fridgesnap_ml.core.runs import plots
 from fridgesnap_ml.core.runs.folder import Run
+from fridgesnap_ml.core.runs.intervals import interval_text
 from fridgesnap_ml.core.runs.report import print_paths, write_run_page
 from segmentation import config
 from segmentation.metrics.scores import EXPLANATION
@@ -17,12 +18,14 @@ from segmentation.serving.segmenter import Segmenter
 
 _EXAMPLES = 3
 _PIXEL_SCORES = [
-    "miou", "mean_class_accuracy", "pixel_accuracy", "dice", "precision", "recall", "boundary_iou",
-    "share_error", "loss", "leaked_photos", "miou_without_leaks",
+    "photos", "miou", "miou_low", "miou_high", "mean_class_accuracy", "pixel_accuracy", "dice",
+    "precision", "recall", "boundary_iou", "share_error", "loss", "leaked_photos",
+    "miou_without_leaks",
 ]  # fmt: skip
 _AVERAGES = ["miou", "miou_per_image", "miou_per_image_absent_as_1", "multilabel_iou"]
 _MULTILABEL_SCORES = [
-    f"multilabel_{name}" for name in ("accuracy", "precision", "recall", "f1", "iou")
+    f"multilabel_{name}"
+    for name in ("accuracy", "precision", "recall", "f1", "f1_low", "f1_high", "iou")
 ]
 _SHARE_NOTE = (
     "The share error is the mean gap between a food's predicted and true share of a photo's food "
@@ -136,12 +139,23 @@ def write_report(run: Run, winner: str) -> None:
 def _summary(run: Run) -> str:
     """The saved model's score, and what to do next."""
     best = run.table("trials").query("winner").iloc[0]
+    count = int((run.table("split").split == "test").sum())
+
+    def stated(name: str, photos: int) -> str:
+        interval = interval_text(best, f"test_{name}")
+        text = f"{best[f'test_{name}']:.3f} on {counted(photos, 'test photo')}"
+        return f"{text} (95% interval {interval})" if interval else text
+
     if pd.isna(best.get("test_miou")):
-        return (
-            f"The model names the foods of test photos with an F1 of {best.test_multilabel_f1:.3f}."
-        )
-    text = f"The model's mIoU on test is {best.test_miou:.3f}."
-    if pd.notna(best.get("test_share_error")):
+        return f"The model names the foods with an F1 of {stated('multilabel_f1', count)}."
+    text = f"The model's mIoU is {stated('miou', count)}."
+    if pd.notna(leaked := best.get("test_leaked_photos")):
+        text = "Every test photo has a copy among the training photos, so there is no fair score."
+        if pd.notna(best.get("test_miou_without_leaks")):
+            fair = stated("miou_without_leaks", count - int(leaked))
+            text = f"The model's mIoU is {fair}, which have no copy in training."
+        text += f" With the {int(leaked)} that have one, it is {best.test_miou:.3f}."
+    if pd.notna(best.get("test_share_error")) and count > 1:
         text += f" A food's share is off by {100 * best.test_share_error:.1f} points on average."
     weak = run.table("per_class").iloc[1:].query("pixels > 0").nsmallest(3, "iou")["class"]
     return f"{text} Next, draw more masks of its weakest classes: {', '.join(weak)}."

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from data_tools.datasets.learnt import LearntPhotos
 from data_tools.datasets.mask_set import MaskSet, load_masks
+from data_tools.datasets.training_photos import TrainingPhotos
 from data_tools.support.console import say
 from data_tools.support.errors import InputError
 from data_tools.support.scratch import atomic
@@ -194,7 +194,9 @@ def _train_one(run: Run, recipe: Recipe, dataset: MaskSet, tracking: Tracking) -
         weights=describe_weights(network.backbones),
         quantize=network.quantize,
         trunk=spec.key if spec and spec.int8 else "",
-        learnt=LearntPhotos.of(pair.photo for pair in dataset.pairs if pair.photo.split != "test"),
+        learnt=TrainingPhotos.of(
+            pair.photo for pair in dataset.pairs if pair.photo.split != "test"
+        ),
     )
     with atomic(run.trial_path(recipe.name, ".keras")) as draft:
         model.save(draft)

@@ -12,6 +12,7 @@ from data_tools.datasets.mask_set import MaskSet
 from fridgesnap_ml.core.hardware import gpu_count, keep_freed_memory, set_precision
 from fridgesnap_ml.core.runs.record import History
 from fridgesnap_ml.core.training.loop import Batch, FitConfig, fit_resumably
+from fridgesnap_ml.core.training.schedules import ScheduledAdam
 from fridgesnap_ml.core.training.tracking import Tracking
 from segmentation.config import Recipe
 from segmentation.models import paper, zoo
@@ -110,7 +111,7 @@ def _compile(model: keras.Model, recipe: Recipe, steps: int) -> None:
         warmup_steps=warmup,
     )
     network = zoo.NETWORKS[recipe.network]
-    optimizer = keras.optimizers.Adam(rate, weight_decay=network.weight_decay)
+    optimizer = ScheduledAdam(rate, weight_decay=network.weight_decay)
     if gpu_count():
         optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
     model.compile(optimizer, network.objective.loss)

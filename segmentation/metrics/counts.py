@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from data_tools.annotations.masks import IGNORE
+from data_tools.images.masks import IGNORE
 
 # Boundary IoU (Cheng et al. 2021) scores a band inside each outline, this share of the diagonal.
 _BAND = 0.02

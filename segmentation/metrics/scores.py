@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
 
-from data_tools.annotations.masks import IGNORE
+from data_tools.images.masks import IGNORE
 from segmentation.metrics.counts import Counts, pool, ratio, stack
 
 EXPLANATION = (
@@ -58,18 +58,18 @@ def per_class(pixels: list[Counts], boundaries: list[Counts]) -> pd.DataFrame:
 
 def segmentation_scores(pixels: list[Counts], boundaries: list[Counts]) -> dict[str, float]:
     means, each = per_class(pixels, boundaries).mean(), stack(pixels)
-    iou = ratio(each.hits, each.union)[each.true.any(axis=1)]
+    iou = pd.DataFrame(ratio(each.hits, each.union)[each.true.any(axis=1)])
     scores = {
         "miou": means.iou,
         "mean_class_accuracy": means.recall,
-        "pixel_accuracy": each.hits.sum() / each.true.sum(),
+        "pixel_accuracy": each.hits.sum() / max(each.true.sum(), 1),
         "dice": means.dice,
         "precision": means.precision,
         "recall": means.recall,
         "boundary_iou": means.boundary_iou,
         "share_error": pd.Series(share_gaps(pixels).ravel()).abs().mean(),
-        "miou_per_image": np.nanmean(iou, axis=1).mean(),
-        "miou_per_image_absent_as_1": np.nan_to_num(iou, nan=1).mean(),
+        "miou_per_image": iou.mean(axis=1).mean(),
+        "miou_per_image_absent_as_1": iou.fillna(1).mean(axis=1).mean(),
     }
     foods = multilabel_scores(each.true[:, 1:] > 0, each.predicted[:, 1:] > 0)
     return {name: float(value) for name, value in scores.items()} | foods

@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from data_tools.annotations.masks import resize_labels
 from data_tools.datasets.mask_set import Pair
+from data_tools.images.masks import resize_labels
 from data_tools.support.parallel import thread_map
 from fridgesnap_ml.core.features.extract import cached_features, fastest_spec
 from fridgesnap_ml.core.training.loop import Batch, shuffled_batches

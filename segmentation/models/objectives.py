@@ -8,7 +8,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from data_tools.annotations.masks import IGNORE
+from data_tools.images.masks import IGNORE
 from segmentation.metrics import counts, scores
 
 Answers = Iterable[tuple[np.ndarray, np.ndarray]]  # batches of logits, each with its targets

@@ -1,6 +1,6 @@
 """Scores of a model, or of another tool's masks, by the benchmark's protocol."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -8,13 +8,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from data_tools.annotations.masks import IGNORE, orientation_for, read_labels, resize_labels, turned
 from data_tools.datasets.mask_set import MaskSet, Pair, load_masks
+from data_tools.datasets.mask_sources import as_indices
 from data_tools.datasets.splits import leaked
+from data_tools.formats.class_list import ClassList, read_class_list
+from data_tools.formats.mask_files import class_list_for
 from data_tools.images.find import find_photos
+from data_tools.images.masks import IGNORE, orientation_for, read_labels, resize_labels, turned
 from data_tools.support.console import progress
 from data_tools.support.errors import InputError
+from data_tools.support.names import class_key
 from data_tools.support.parallel import thread_map
+from fridgesnap_ml.core.runs.intervals import with_intervals
 from fridgesnap_ml.core.runs.report import Evaluation
 from fridgesnap_ml.core.serving.engines import ENGINES
 from segmentation.metrics import counts, scores
@@ -40,7 +45,7 @@ def evaluate(
     folder = Path(model)
     if folder.is_dir() and not any((folder / f"model{suffix}").exists() for suffix in ENGINES):
         dataset = load_masks(data, limit, split_seed, test_only=True)
-        return _score_masks(dataset, _masks_from(folder, dataset))
+        return _score_folder(folder, dataset)
     segmenter = load_segmenter(model)
     dataset, learnt = held_out_pairs(segmenter, data, limit, split_seed)
     result = score_model(segmenter, dataset)
@@ -67,7 +72,10 @@ def score_model(segmenter: Segmenter, dataset: MaskSet) -> Evaluation:
         logits = np.array(list(progress(outputs, "Scoring", len(test))))
         true = np.array([pair.foods(len(dataset.classes)) for pair in test])
         loss = {"loss": scores.multilabel_loss(logits, true)}
-        return Evaluation(dataset.title, scores.multilabel_scores(true, logits > 0) | loss, None)
+        result = with_intervals(
+            lambda at: scores.multilabel_scores(true[at], logits[at] > 0), len(test)
+        )
+        return Evaluation(dataset.title, result | loss, None)
     losses = []
 
     def predictions() -> Iterable[tuple[np.ndarray, np.ndarray]]:
@@ -75,10 +83,10 @@ def score_model(segmenter: Segmenter, dataset: MaskSet) -> Evaluation:
             losses.append(scores.pixel_loss(logits, resize_labels(truth, size)))
             yield truth, labels_at(logits, truth.shape)
 
-    result = _score_masks(dataset, predictions())
+    evaluation = _score_masks(dataset, predictions())
     total, pixels = np.sum(losses, axis=0)
-    result.scores["loss"] = float(total / pixels)
-    return result
+    evaluation.scores["loss"] = float(total / pixels)
+    return evaluation
 
 
 def _score_masks(dataset: MaskSet, masks: Iterable[tuple[np.ndarray, np.ndarray]]) -> Evaluation:
@@ -88,38 +96,65 @@ def _score_masks(dataset: MaskSet, masks: Iterable[tuple[np.ndarray, np.ndarray]
         boundaries.append(counts.count_boundaries(truth, predicted, classes))
     if not counts.pool(pixels).true.any():
         raise InputError("every pixel of the test masks is 255, which means unlabelled")
-    result = scores.segmentation_scores(pixels, boundaries)
+
+    def of_photos(positions: np.ndarray) -> dict[str, float]:
+        return scores.segmentation_scores(
+            *([x[at] for at in positions] for x in (pixels, boundaries))
+        )
+
+    result = with_intervals(of_photos, len(pixels))
     photos = [pair.photo for pair in dataset.pairs]
     leaks = [leak for p, leak in zip(photos, leaked(photos), strict=True) if p.split == "test"]
     if any(leaks):
         result["leaked_photos"] = sum(leaks)
         if clean := [image for image, leak in zip(pixels, leaks, strict=True) if not leak]:
-            result["miou_without_leaks"] = scores.mean_iou(clean)
+            without = with_intervals(
+                lambda positions: {
+                    "miou_without_leaks": scores.mean_iou([clean[at] for at in positions])
+                },
+                len(clean),
+            )
+            result = without | result
     table = scores.per_class(pixels, boundaries)
     table.insert(0, "class", dataset.classes)
     return Evaluation(dataset.title, result, table, dataset.left_out)
 
 
-def _masks_from(folder: Path, dataset: MaskSet) -> Iterable[tuple[np.ndarray, np.ndarray]]:
-    folder = folder / "masks" if (folder / "masks").is_dir() else folder
-    files: dict[str, list[Path]] = {}
-    for path in find_photos(folder):
-        files.setdefault(path.stem, []).append(path)
-    test, classes = dataset.part("test"), len(dataset.classes)
-    stems = Counter(pair.photo.path.stem for pair in test)
-    for stem, photos in stems.items():
-        if (found := len(files.get(stem, []))) != 1 or photos != 1:
-            raise InputError(
-                f"{folder} has {found} masks named {stem}.png, for {photos} test photos; "
-                "each needs exactly one"
-            )
-    for pair in test:
-        (path,) = files[pair.photo.path.stem]
-        labels = read_labels(path)
+def _score_folder(folder: Path, dataset: MaskSet) -> Evaluation:
+    """Masks go by the folder's own class list, if it has one, and otherwise by the data set's."""
+    masks = folder / "masks" if (folder / "masks").is_dir() else folder
+    list_file = class_list_for(masks, folder.parent if folder.name == "masks" else folder)
+    own = read_class_list(list_file) if list_file else ClassList(dataset.classes)
+    known = set(map(class_key, dataset.classes))
+    others = [name for name in own.names[1:] if class_key(name) not in known]
+    if others and len(others) == len(own.names) - 1:
+        raise InputError(f"{list_file} lists none of the foods of {dataset.title}")
+    dataset = dataset.with_classes([*dataset.classes, *others])
+    keys = list(map(class_key, dataset.classes))
+    indices = np.zeros(IGNORE + 1, np.uint8)
+    indices[1 : len(own.names)] = [keys.index(class_key(name)) for name in own.names[1:]]
+
+    def truth_and_prediction(pair: Pair, path: Path) -> tuple[np.ndarray, np.ndarray]:
+        labels, truth = read_labels(as_indices(path, own)), pair.labels()
         labels = turned(labels, orientation_for(pair.photo.path, path, labels))
-        truth = pair.labels()
         labels = cv2.resize(labels, truth.shape[::-1], interpolation=cv2.INTER_NEAREST)
-        labels = np.where(labels == IGNORE, 1, labels) if classes == 2 else labels
-        if (worst := labels[truth != IGNORE].max(initial=0)) >= classes:
+        labels = np.where(labels == IGNORE, 1, labels) if len(own.names) == 2 else labels
+        if (worst := labels[truth != IGNORE].max(initial=0)) >= len(own.names):
             raise InputError(f"{path}: the label {worst} is outside the class list")
-        yield truth, labels
+        return truth, indices.take(labels.astype(np.uint8))
+
+    test = dataset.part("test")
+    return _score_masks(dataset, map(truth_and_prediction, test, _mask_paths(masks, test)))
+
+
+def _mask_paths(folder: Path, test: list[Pair]) -> list[Path]:
+    files = defaultdict(list)
+    for path in find_photos(folder):
+        files[path.stem].append(path)
+    for stem, photos in Counter(pair.photo.path.stem for pair in test).items():
+        if len(files[stem]) != 1 or photos != 1:
+            raise InputError(
+                f"{folder} has {len(files[stem])} masks named {stem}.png, for {photos} test "
+                "photos; each needs exactly one"
+            )
+    return [files[pair.photo.path.stem][0] for pair in test]

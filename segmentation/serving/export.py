@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from data_tools.annotations.masks import resize_labels
 from data_tools.datasets import stored
 from data_tools.datasets.mask_set import load_masks
+from data_tools.images.masks import resize_labels
 from fridgesnap_ml.core.export.checked import Check, Export, export_model
 from segmentation.metrics import counts, scores
 from segmentation.serving.evaluation import held_out_pairs

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from data_tools.annotations.overlay import food_shares, overlay
 from data_tools.images.decode import to_square, upright_size
-from data_tools.support.files import printable, write_csv, write_json
+from data_tools.images.overlay import food_shares, overlay
+from data_tools.support.files import printable, write_csv, write_json, write_text
 from fridgesnap_ml.core.serving.batch import PhotoBatch
 from segmentation.serving.segmenter import labels_at, load_segmenter
 
@@ -22,7 +22,7 @@ _OUTLINE_TOLERANCE = 1.5e-3  # of its diagonal, which leaves few enough points t
 def predict(
     model: str | Path, paths: Iterable[str | Path], out: str | Path, labelme: bool = False
 ) -> int:
-    """Write `masks/`, `overlays/` and `shares.csv` into `out`.
+    """Write `masks/`, `overlays/`, `shares.csv` and `classes.txt` into `out`.
 
     Args:
         model: A segmenter's file, or the folder that holds it.
@@ -37,7 +37,7 @@ def predict(
     0
     """
     patterns = ["masks/{}.png", "overlays/{}.jpg"] + ["labelme/{}.json"] * labelme
-    batch = PhotoBatch(paths, out, patterns, ["shares.csv"])
+    batch = PhotoBatch(paths, out, patterns, ["shares.csv", "classes.txt"])
     # Among masks that someone drew, a predicted one would pass for the truth.
     batch.outputs.require_only_ours("masks")
     segmenter = load_segmenter(model, ("segmenter",))
@@ -58,6 +58,8 @@ def predict(
     columns = ["path", "mask", "food", "pixels", "share", "share_of_photo"]
     with batch.outputs.write("shares.csv") as draft:
         write_csv(draft, pd.concat(tables or [pd.DataFrame()]).reindex(columns=columns))
+    with batch.outputs.write("classes.txt") as draft:
+        write_text(draft, "".join(f"{at} {name}\n" for at, name in enumerate(classes)))
     return batch.unreadable
 
 

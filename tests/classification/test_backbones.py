@@ -1,5 +1,4 @@
 import errno
-from dataclasses import replace
 
 import keras
 import numpy as np
@@ -12,7 +11,7 @@ from fridgesnap_ml.classification.serving.assemble import paper_model
 from fridgesnap_ml.classification.usage.loading import load_classifier
 from fridgesnap_ml.core.backbones import attach, registry
 from fridgesnap_ml.core.backbones.spec import PREPROCESSING
-from fridgesnap_ml.core.features.extract import feature_model
+from fridgesnap_ml.core.features.extract import feature_model, make_extractor
 from fridgesnap_ml.core.features.store import FeatureSpec
 from fridgesnap_ml.core.serving.card import Card, save_model
 
@@ -37,39 +36,53 @@ FROM_PYTORCH = {
 }  # fmt: skip
 
 
-@pytest.mark.parametrize("name", paper.BACKBONES)
-def test_preprocessing_is_that_of_keras_applications(name):
-    module = getattr(keras.applications, name.removesuffix("121"))
-    ours = attach.preprocess(PIXELS, registry.BACKBONES[name].preprocessing)
-    np.testing.assert_allclose(ours, module.preprocess_input(PIXELS.copy()), atol=1e-4)
+@pytest.fixture
+def seeded_downloads(monkeypatch):
+    """Give each weights file that Keras asks for its own seeded values, in place of a download."""
+
+    def load_weights(model, file_name):
+        rng = np.random.default_rng(list(file_name.encode()))
+        for weight in model.weights:
+            if "kernel" in weight.name:
+                is_depthwise = weight.shape[-1] == 1
+                inputs = np.prod(weight.shape[: 2 if is_depthwise else 3])
+                weight.assign((rng.random(weight.shape, "f4") - 0.5) * (18 / inputs) ** 0.5)
+
+    monkeypatch.setattr("keras.src.utils.file_utils.get_file", lambda name, *_, **__: name)
+    monkeypatch.setattr(keras.Model, "load_weights", load_weights)
 
 
+@pytest.mark.filterwarnings("ignore:`input_shape` is undefined")
 @pytest.mark.parametrize("name", paper.BACKBONES)
-def test_the_papers_backbones_train_save_and_reload_with_random_weights(
-    name, monkeypatch, tmp_path, uncompiled
+def test_the_papers_backbones_are_keras_applications_at_every_size(
+    name, seeded_downloads, empty_cache, tmp_path, uncompiled
 ):
-    backbone = replace(registry.BACKBONES[name], weights="random")
-    monkeypatch.setitem(registry.BACKBONES, name, backbone)
-    trial, pixels = (
-        paper.Trial(name, size=75, hidden_units=8, activation="tanh"),
-        PIXELS[:, :75, :75],
-    )
-    cells = {"inception_v3": 1, "xception": 9, "resnet50": 9}.get(name, 4)
-    model = paper_model(trial, initial_weights(trial, cells * backbone.channels, 3))
-    assert 2 * cells * backbone.channels < FeatureSpec(backbone, 75).bytes_per_photo
-    assert {weight.path.split("/")[0] for weight in model.trainable_weights} == {"hidden", "logits"}
+    backbone = registry.BACKBONES[name]
+    module = getattr(keras.applications, name.removesuffix("121"))
+    application = getattr(keras.applications, backbone.build.args[0])
+    for size in sorted(paper.SIZES, reverse=True):
+        pixels = PIXELS[:, :size, :size]
+        plain = application(include_top=False, input_shape=(size, size, 3))
+        expected = np.asarray(plain(module.preprocess_input(pixels.copy())))
+        (features,) = make_extractor(FeatureSpec(backbone, size))([pixels])
+        assert expected.std() > 0
+        np.testing.assert_allclose(features, expected, atol=1e-3 * np.abs(expected).max())
+        assert 2 * expected.size < FeatureSpec(backbone, size).bytes_per_photo
+        if size == paper.BASELINE.size:
+            check_the_saved_model(
+                paper.Trial(name, size, hidden_units=8), pixels, expected, tmp_path
+            )
 
-    model.compile("adam", "sparse_categorical_crossentropy", run_eagerly=True)
-    model.train_on_batch(pixels, np.array([2]))
-    assert model.get_layer("logits").bias.numpy().argmax() == 2
-    save_model(
-        tmp_path / "m.keras",
-        model,
-        Card("classifier", list("abc"), 75, [backbone.map_layer], ""),
-    )
-    loaded = load_classifier(tmp_path / "m.keras")
-    np.testing.assert_allclose(loaded.outputs(pixels), model(pixels), atol=1e-6)
-    assert np.isfinite(loaded.gradcam(pixels[0], lambda logits: logits[:, 0])).all()
+
+def check_the_saved_model(trial, pixels, feature_map, folder):
+    """Its backbone is frozen, and gives `feature_map` after it is saved and loaded."""
+    model = paper_model(trial, initial_weights(trial, feature_map.size, 3))
+    assert {weight.path.split("/")[0] for weight in model.trainable_weights} == {"hidden", "logits"}
+    layer = registry.BACKBONES[trial.backbone].map_layer
+    save_model(folder / "m.keras", model, Card("classifier", list("abc"), trial.size, [layer], ""))
+    graph = load_classifier(folder / "m.keras").engine.graph
+    own = keras.Model(graph.input, graph.get_layer(layer).output)(pixels)
+    np.testing.assert_allclose(own, feature_map, atol=1e-3 * np.abs(feature_map).max())
 
 
 @pytest.mark.parametrize("name", FROM_PYTORCH)

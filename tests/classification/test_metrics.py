@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn import metrics as reference
 
 from fridgesnap_ml.classification import metrics
+from fridgesnap_ml.core.runs.intervals import with_intervals
 
 
 @given(st.integers(0, 999), st.integers(4, 9), st.integers(1, 200))
@@ -42,3 +44,11 @@ def test_the_paired_interval_is_agresti_and_mins():
     gap, low, high = metrics.paired_difference(first, second)
     half = 1.96 * np.sqrt(237 - 64**2 / 1602) / 1602
     assert (gap, low, high) == pytest.approx((0.04, 64 / 1602 - half, 64 / 1602 + half), abs=1e-5)
+
+
+@given(st.lists(st.floats(0.3, 0.7), min_size=8, max_size=30))
+def test_the_jackknife_of_a_mean_is_students_interval(values):
+    values = np.array([0.4, 0.6, *values][:30])
+    found = with_intervals(lambda at: {"mean": values[at].mean()}, len(values))
+    expected = stats.t.interval(0.95, len(values) - 1, values.mean(), stats.sem(values))
+    assert (found["mean_low"], found["mean_high"]) == pytest.approx(expected)

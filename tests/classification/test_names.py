@@ -39,3 +39,39 @@ def test_each_name_in_the_list_of_foods_means_one_food():
         names = {food.name, *food.other_names} - {"pepper"}
         assert {vocabulary.find(name) for name in names} == {food.name}
     assert vocabulary.with_kinds("cheddar") == ["cheddar", "cheese"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "name\nmilk: a white drink\ncheese"),
+        ("a.txt", "Dairy:\n- milk\uff1aa white drink\n* **cheese**"),
+        ("a.txt", "1. milk: a white drink\n2) cheese"),
+        ("a.txt", "0 milk: a white drink\n1 cheese"),
+        ("a.csv", "id,Class name,price,description\n1,milk,2,a white drink\n2,cheese,3,"),
+        ("a.csv", "sep=;\nmilk;a white drink\ncheese;"),
+    ],
+)
+def test_headers_columns_and_markup_are_not_classes(tmp_path, name, text):
+    (tmp_path / name).write_text(text, "utf-8")
+    assert read_classes(tmp_path / name) == {"milk": ["a white drink"], "cheese": []}
+
+
+def test_a_yolo_yaml_gives_its_names(tmp_path):
+    (tmp_path / "data.yaml").write_text("train: images\nnc: 2\nnames:\n  0: milk\n  1: no")
+    assert list(read_classes(tmp_path / "data.yaml")) == ["milk", "no"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"milk, cheese, eggs\nleek", "one class or several"),
+        (rb"{\rtf1\ansi milk}", "not plain text"),
+        ("香蕉\n牛奶".encode("gbk"), "not UTF-8"),
+        ("молоко\nсыр".encode("cp1251"), "not UTF-8"),  # noqa: RUF001
+    ],
+)
+def test_a_list_that_could_be_misread_is_refused(tmp_path, content, message):
+    (tmp_path / "a.txt").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_classes(tmp_path / "a.txt")

@@ -55,6 +55,38 @@ def test_a_registered_model_computes_what_it_does_alone(ending):
     assert all(layer.trainable for layer in model.layers)
 
 
+@pytest.mark.parametrize("recipe", ["best", "paper-baseline"])
+@pytest.mark.parametrize(
+    ("ending", "width"),
+    [
+        (lambda: [layers.GlobalMaxPooling2D(keepdims=True)], 16),
+        (lambda: [layers.GlobalAveragePooling2D(), layers.Dense(5)], 5),
+    ],
+    ids=["keepdims", "dense"],
+)
+def test_every_head_reads_a_registered_models_own_output(ending, width, recipe, photos, tmp_path):
+    register_backbone("mine", encoder(ending()), "unit")
+    options = {"epochs": 2, "hidden_units": 16} if recipe != "best" else {}
+    run = train(photos, tmp_path, recipe, backbones="mine", size=32, **options)
+    model, row = keras.saving.load_model(run.model_path), run.table("predictions").iloc[0]
+    assert model.get_layer("logits" if recipe == "best" else "hidden").kernel.shape[0] == width
+    answer = model(np.float32([read_square(photos / row.path, 32)]))
+    assert np.max(answer) == pytest.approx(row.probability, abs=0.01)
+
+
+def test_a_callback_may_lower_a_scheduled_learning_rate(tmp_path):
+    weights = []
+    note = keras.callbacks.LambdaCallback(
+        on_epoch_end=lambda n, logs: weights.append(note.model.get_weights()[-1])
+    )
+    lower = keras.callbacks.ReduceLROnPlateau("val_loss", 1e-6, patience=1, min_delta=99)
+    segmenting.train(
+        "sample", tmp_path, "fcn", size=32, epochs=4, limit=10, callbacks=[note, lower]
+    )
+    steps = np.abs(np.diff(weights, axis=0)).max(axis=1)
+    assert steps[0] > 1e-4 > 1e-7 > steps[1]
+
+
 def test_the_cache_and_the_run_follow_a_registered_models_weights(photos, tmp_path):
     def folder(model):
         register_backbone("mine", model)

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import pytest
 from playwright.sync_api import expect
 
 from data_tools.datasets.corrections import Corrections, Decision
-from data_tools.datasets.listing import Photo
+from data_tools.datasets.manifest import load_manifest
+from data_tools.formats.listing import Photo
 from fridgesnap_ml import api
 from fridgesnap_ml.classification.review.server import create_app
 from fridgesnap_ml.classification.review.session import Review
@@ -44,7 +47,7 @@ def test_from_review_to_a_better_model(spoilt, serve, page, tmp_path):
     )
     labels = second.table("split").set_index("path").label
     assert labels[labels.index.str.contains("wrong")].tolist() == ["a"] * 5
-    assert "6 photos relabelled or dropped" in second.report_path.read_text()
+    assert "5 photos relabelled, 1 dropped" in second.report_path.read_text()
     assert sorted(data.rglob("*")) == before
 
     result = api.compare(first.folder, second.folder, tmp_path / "comparison")
@@ -56,13 +59,52 @@ def test_from_review_to_a_better_model(spoilt, serve, page, tmp_path):
     assert result.scores["second_accuracy"] == (result.photos.second == result.photos.label).mean()
 
 
-def test_merges_chain_and_decisions_about_test_photos_are_counted(tmp_path):
-    photos = [Photo(tmp_path, n, n, "test", n * 64) for n in "abcd"]
+def test_merges_chain_in_any_spelling_and_decisions_that_match_nothing_are_named(tmp_path):
+    photos = [Photo(tmp_path, n, n, "train", n * 64) for n in "abcd"]
     decisions = (
-        Decision("merge", "a", "b"), Decision("relabel", "d", "a", "d", "test", "d" * 64),
-        Decision("merge", "b", "=c"),
+        Decision("merge", "a", "B"), Decision("relabel", "d", "A", "d", "train", "d" * 64),
+        Decision("merge", "b", "=c"), Decision("drop", "c", "", "gone.jpg", "train", "e" * 64),
     )  # fmt: skip
     Corrections(decisions).write(tmp_path / "c.csv")
-    corrections = Corrections.read(tmp_path / "c.csv")
-    assert [p.label for p in corrections.applied_to(photos)] == ["=c", "=c", "c", "=c"]
-    assert "1 of those photos were in test" in corrections.notes(photos)[0]
+    corrections = Corrections.read(tmp_path / "c.csv").spelt_like("abcd")
+    after = corrections.applied_to(photos)
+    assert [p.label for p in after] == ["=c", "=c", "c", "=c"]
+    assert corrections.notes(photos, after) == [
+        "Corrections: 1 photo relabelled, 0 dropped, and 2 classes merged.",
+        "No photo or class in this data matches 1 correction: gone.jpg.",
+    ]
+
+
+def test_a_merged_class_does_not_come_back_through_the_list_of_names(photos):
+    merge = Corrections((Decision("merge", "NA", "=1+1"),))
+    manifest = load_manifest(photos, corrections=merge, named=["na", "=1+1", "leek"])
+    assert manifest.classes == ["=1+1", "leek", "<b>$x^$"]
+
+
+def test_only_blind_decisions_change_the_test_score(spoilt, tmp_path):
+    table, data = spoilt[1].table("split")[["path", "label", "split"]], spoilt[0] / "list.csv"
+    table.loc[table.query("split == 'test' and label == 'a'").index[0], "label"] = "<c>"
+    table.to_csv(data, index=False)
+    first = api.train(data, tmp_path / "listed", backbones="tiny", size=48)
+    blind = Review(first, blind=True)
+    assert {doubt.photo.path for doubt in blind.doubts} == set(first.photos("test"))
+    assert not any(doubt.predicted for doubt in blind.doubts)
+    assert all(doubt.photo.split != "test" for doubt in Review(first).doubts)
+
+    mistakes = set(first.table("predictions").query("label != predicted").path)
+    assert mistakes
+    for number, doubt in enumerate(blind.doubts):
+        if doubt.photo.name in mistakes:
+            blind.decide(number, "drop")
+    prompted = tuple(replace(decision, blind="") for decision in blind.decisions)
+    Corrections(prompted).write(tmp_path / "prompted.csv")
+    fair, withheld = (
+        api.train(data, tmp_path / name, backbones="tiny", size=48, corrections=path)
+        for name, path in (("fair", blind.path), ("withheld", tmp_path / "prompted.csv"))
+    )
+    before, row = first.table("trials").iloc[0], withheld.table("trials").iloc[0]
+    assert fair.table("trials").test_accuracy[0] == 1
+    assert (row.test_accuracy, row.test_accuracy_if_corrected) == (before.test_accuracy, 1)
+    comparison = api.compare(first.folder, withheld.folder)
+    assert "The second is the same" in comparison.verdict
+    assert f"Not counted: {len(mistakes)} correction" in comparison.notes[0]

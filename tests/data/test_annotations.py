@@ -11,7 +11,7 @@ from pycocotools import mask as coco
 
 from data_tools.datasets.manifest import load_manifest
 from data_tools.datasets.mask_set import load_masks
-from data_tools.datasets.sources import find_boxes
+from data_tools.datasets.sources import read_source
 from data_tools.support.errors import InputError
 from segmentation.serving import prediction
 
@@ -168,8 +168,8 @@ def test_every_format_gives_the_same_masks(root, tool, zipped):
 @pytest.mark.parametrize("writer", [as_coco, as_voc, lambda root: as_yolo(root, polygons=False)])
 def test_boxes_become_crops_that_stay_with_their_photo(root, writer):
     writer(root)
-    for boxes in find_boxes(root).boxes.values():
-        found = [np.multiply(box, [120, 80] * 2) for _, box in boxes]
+    for annotated in read_source(root).shapes.values():
+        found = [np.multiply(box, [120, 80] * 2) for _, box in annotated.boxes()]
         np.testing.assert_allclose(found, list(SHAPES.values()), atol=1)
     crops = load_manifest(root).photos
     assert (len(crops), len({(crop.scene, crop.split) for crop in crops})) == (16, 8)

@@ -123,3 +123,14 @@ def test_a_huge_photo_is_never_copied_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(Image.Image, "_new", lambda a, b: copies.append(b.size) or new(a, b))
     assert read_photo(tmp_path / "a.png", 500).size == (500, 800)
     assert np.prod(copies, axis=1).max() <= 4e6
+
+
+def test_a_profile_is_judged_by_its_colours_and_not_by_its_name(tmp_path):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    # The same profile and name, with its red and green primaries exchanged.
+    swapped = srgb.replace(b"rXYZ", b"----").replace(b"gXYZ", b"rXYZ").replace(b"----", b"gXYZ")
+    for profile, expected in ((srgb, (200, 30, 30)), (swapped, (30, 200, 30))):
+        Image.new("RGB", (4, 4), (200, 30, 30)).save(tmp_path / "a.png", icc_profile=profile)
+        np.testing.assert_allclose(
+            read_photo(tmp_path / "a.png").getpixel((0, 0)), expected, atol=1
+        )

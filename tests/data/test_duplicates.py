@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from data_tools.datasets import copies_report
-from data_tools.datasets.copies import find_duplicates
 from data_tools.datasets.health import audit
 from data_tools.datasets.manifest import load_manifest
+from data_tools.duplicates.findings import find_duplicates
 from data_tools.duplicates.groups import connected, star_groups
 from data_tools.duplicates.methods import HASH_METHODS
 from data_tools.images import index
+from data_tools.quality import duplicates_report as copies_report
 from results.benchmarks.edits import EDITS, augmented, save_edit
 
 

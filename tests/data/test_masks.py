@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 from pyarrow import parquet
 
-from data_tools.annotations.class_list import read_class_list
 from data_tools.datasets.health import audit
 from data_tools.datasets.mask_set import load_masks
 from data_tools.datasets.sample import FOODS, draw_plate
+from data_tools.formats.class_list import read_class_list
 from data_tools.support.errors import InputError
 
 CLASSES = ["background", *FOODS]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import requests
 
-from data_tools.datasets.sources import list_source
+from data_tools.datasets.sources import read_source
 from data_tools.images.decode import read_photo
 from data_tools.support.errors import InputError
 
@@ -16,7 +16,7 @@ def sheet(tmp_path, draw_classes):
 
     def read(text, encoding="utf-8"):
         (tmp_path / "labels.csv").write_bytes(text.encode(encoding))
-        return [(p.name, p.label, p.split) for p in list_source(tmp_path / "labels.csv").photos]
+        return [(p.name, p.label, p.split) for p in read_source(tmp_path / "labels.csv").photos]
 
     return read
 
@@ -72,9 +72,9 @@ def test_kaggle_is_asked_once_and_its_failures_are_told_apart(
     monkeypatch.setattr(kagglehub, "dataset_download", download)
     for message in (r"kaggle\.com/datasets/liamboyd1.* by hand", "could not be saved: No space"):
         with pytest.raises(InputError, match=message):
-            list_source("fridgesnap")
+            read_source("fridgesnap")
     for _ in range(2):
-        assert [p.split for p in list_source("fridgesnap").photos] == ["test", "train", "val"]
+        assert [p.split for p in read_source("fridgesnap").photos] == ["test", "train", "val"]
 
 
 def test_food101s_own_layout(tmp_path):
@@ -82,7 +82,7 @@ def test_food101s_own_layout(tmp_path):
     (tmp_path / "food-101/images").mkdir()
     (tmp_path / "food-101/meta/train.txt").write_text("pho/1\napple_pie/2\n")
     (tmp_path / "food-101/meta/test.txt").write_text("pho/3\n")
-    assert [(p.name, p.label, p.split) for p in list_source(tmp_path).photos] == [
+    assert [(p.name, p.label, p.split) for p in read_source(tmp_path).photos] == [
         ("food-101/images/pho/1.jpg", "pho", "train"),
         ("food-101/images/apple_pie/2.jpg", "apple_pie", "train"),
         ("food-101/images/pho/3.jpg", "pho", "test"),
@@ -95,7 +95,7 @@ def test_spellings_of_a_class_are_one_and_photos_need_no_suffix(tmp_path, draw_c
     (folder / "0.png").rename(folder / "0")
     (folder / "1.png").rename(folder / "1.jpg_large")
     (folder / "README").write_text("notes")
-    assert [photo.label for photo in list_source(tmp_path).photos] == ["sweet potato"] * 4
+    assert [photo.label for photo in read_source(tmp_path).photos] == ["sweet potato"] * 4
 
 
 def test_links_never_relabel_photos_and_dead_ones_are_named(tmp_path, draw_classes):
@@ -104,12 +104,12 @@ def test_links_never_relabel_photos_and_dead_ones_are_named(tmp_path, draw_class
     links = {"a/up": root, "a/top": tmp_path, "a/next": root / "b", "all": root}
     for name, target in (links | {"c": tmp_path / "disk/c"}).items():
         (root / name).symlink_to(target)
-    listing = list_source(root)
+    listing = read_source(root)
     assert [photo.label for photo in listing.photos] == list("aabbcc")
     assert (set(listing.left_out), listing.empty_classes) == (set(links), ())
     (root / "d").symlink_to(tmp_path / "unplugged")
     with pytest.raises(InputError, match=r"d is a link to .*unplugged"):
-        list_source(root)
+        read_source(root)
 
 
 def test_a_real_tfds_set_becomes_labelled_photos(tmp_path, monkeypatch):
@@ -138,7 +138,7 @@ def test_a_real_tfds_set_becomes_labelled_photos(tmp_path, monkeypatch):
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path))
     found = {
         (p.split, p.label, read_photo(p.path).getpixel((0, 0))[0])
-        for p in list_source("tfds:tiny_foods").photos
+        for p in read_source("tfds:tiny_foods").photos
     }
     assert found == {
         (split, *rest) for split in ("train", "test") for rest in [("dark", 0), ("../light", 200)]

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from data_tools.datasets.listing import Photo
 from data_tools.datasets.manifest import load_manifest
 from data_tools.datasets.splits import complete_splits
+from data_tools.formats.listing import Photo
 from data_tools.support.errors import InputError
 
 
@@ -108,4 +108,4 @@ def test_a_copy_between_given_train_and_validation_is_reported(tmp_path, draw_cl
     shutil.copy(tmp_path / "train/a/0.png", tmp_path / "val/a/copy.png")
     manifest = load_manifest(tmp_path)
     assert list(manifest.table().query("leaked_val").path) == ["val/a/copy.png"]
-    assert "1 validation photos have a copy in train" in manifest.notes[0]
+    assert "1 validation photo has a copy in train" in manifest.notes[0]

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from data_tools.annotations.masks import resize_labels
 from data_tools.datasets.mask_set import load_masks
 from data_tools.datasets.sample import mixed_plates
+from data_tools.images.masks import resize_labels
 from data_tools.support.errors import InputError
 from fridgesnap_ml.core.training import loop
 from segmentation import config

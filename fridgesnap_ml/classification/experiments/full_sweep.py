@@ -64,12 +64,12 @@ def sweep(
     if Path(out, "run.json").exists() and Run(out).info["format"] == 1:
         grid = replace(grid, single_run=True)  # it goes on as it began
 
-    def load(folder: Path) -> Manifest:
+    def load(folder: Path | None) -> Manifest:
         manifest = load_manifest(data, limit_per_class, split_seed, folder, corrections=decisions)
-        if not (folder / "report.html").exists():
+        if not Path(out, "report.html").exists():
             needs = plan(manifest, grid)
             require_space(cache_root(), needs.cache_bytes, "the feature cache")
-            require_space(folder, needs.run_bytes, "the run folder")
+            require_space(Path(out), needs.run_bytes, "the run folder")
         return manifest
 
     def execute(run: Run, manifest: Manifest) -> None:

@@ -2,15 +2,13 @@
 
 import shutil
 import time
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from data_tools.datasets.listing import Photo
 from data_tools.datasets.manifest import Manifest
 from data_tools.support.console import say
-from fridgesnap_ml.classification.config.ours import FineTuning, Probe
+from fridgesnap_ml.classification.config.ours import BEST, FineTuning, Probe
 from fridgesnap_ml.classification.metrics import split_scores
 from fridgesnap_ml.classification.probes.linear_probe import (
     Descriptions,
@@ -34,7 +32,6 @@ def run_probe(
     recipe: Probe,
     fine_tuning: FineTuning | None,
     descriptions: Descriptions,
-    unlabelled: Sequence[Photo],
     tracking: Tracking,
 ) -> str:
     """Write the record, model and evidence, and return the trial's key."""
@@ -54,12 +51,10 @@ def run_probe(
         from fridgesnap_ml.classification.probes.distillation import distil
 
         start, folder = time.perf_counter(), run.folder / "checkpoints"
-        student = distil(
-            recipe, fine_tuning, manifest, descriptions, unlabelled, folder, seed, tracking
-        )
+        student = distil(recipe, fine_tuning, manifest, descriptions, folder, seed, tracking)
         fitted, features, history = student.probe, student.features, student.history
         graph = student.graph
-        settings |= {"optimizer": "adamw", **vars(fine_tuning)}
+        settings |= {"optimizer": "adamw", "teacher": BEST.backbones[0], **vars(fine_tuning)}
     else:
         features = probe_features(recipe, manifest.photos)
         start = time.perf_counter()
@@ -89,9 +84,11 @@ def run_probe(
     if trunk:
         compiled_backbone(spec)  # names alone have extracted nothing, and need it to predict
     classifier = assemble.save_classifier(
-        run, manifest, model, recipe.backbones, record, recipe.quantize, trunk, unlabelled
+        run, manifest, model, recipe.backbones, record, recipe.quantize, trunk
     )
     how = "fine-tuned" if fine_tuning and student.is_tuned else "frozen"
+    if fine_tuning and student.is_tuned:
+        how += f" with {settings['teacher']} as its teacher"
     title = f"{settings['backbone']} at {recipe.size} px, {how}, under a linear layer"
     evidence.write_evidence(run, manifest, key, title, classifier, features, held_out)
     shutil.rmtree(run.folder / "checkpoints", ignore_errors=True)

@@ -1,5 +1,6 @@
 """One recipe, from data to report."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -100,10 +101,13 @@ def train(
     if unlabelled and not tuning:
         raise InputError("unlabelled photos are for the mobile recipe and for fine-tuning")
 
-    def load(folder: Path) -> Manifest:
+    def load(folder: Path | None) -> Manifest:
         named = list(described) if reads_names else None
         options: dict[str, Any] = {"corrections": decisions, "few_photos": is_ours, "named": named}
-        return load_manifest(data, limit_per_class, split_seed, folder, **options)
+        manifest = load_manifest(data, limit_per_class, split_seed, folder, **options)
+        if unlabelled:
+            return replace(manifest, unlabelled=unlabelled_photos(Path(unlabelled), manifest))
+        return manifest
 
     def execute(run: Run, manifest: Manifest) -> None:
         run.keep_corrections(decisions)
@@ -113,11 +117,12 @@ def train(
                 scheduler.score([chosen], [seed])
                 write_report(run, scheduler.save_winner())
             return
-        by_key = {class_key(name): others for name, others in described.items()}
+        by_key: dict[str, list[str]] = defaultdict(list)
+        for name, others in described.items():
+            by_key[class_key(decisions.merged(name) if decisions else name)] += others
         descriptions = {name: by_key.get(class_key(name), []) for name in manifest.classes}
-        extra = unlabelled_photos(Path(unlabelled), manifest) if unlabelled else []
         with extracting_on(ray, run):
-            key = run_probe(run, manifest, chosen, tuning, descriptions, extra, tracking)
+            key = run_probe(run, manifest, chosen, tuning, descriptions, tracking)
         write_report(run, key)
 
     settings = {"recipe": recipe, **given, **asdict(chosen), **registered_weights(names)}

@@ -14,8 +14,8 @@ import numpy as np
 from keras import KerasTensor, layers, ops
 from scipy.special import softmax
 
-from data_tools.datasets.listing import Photo
 from data_tools.datasets.manifest import Manifest
+from data_tools.formats.listing import Photo
 from data_tools.support.console import progress, say
 from fridgesnap_ml.classification.config.ours import BEST, FineTuning, Probe
 from fridgesnap_ml.classification.heads.known import lowest_kept, principal_subspace
@@ -37,6 +37,7 @@ from fridgesnap_ml.core.features.store import FeatureSpec
 from fridgesnap_ml.core.hardware import keep_freed_memory
 from fridgesnap_ml.core.runs.record import History
 from fridgesnap_ml.core.training.loop import Batch, FitConfig, fit_resumably, shuffled_batches
+from fridgesnap_ml.core.training.schedules import ScheduledAdam
 from fridgesnap_ml.core.training.tracking import Tracking
 
 _TRAINED_SHARE = 0.75  # of the weights, which in a convolutional network is a third of the work
@@ -84,14 +85,13 @@ def distil(
     tuning: FineTuning,
     manifest: Manifest,
     descriptions: Descriptions,
-    unlabelled: Sequence[Photo],
     folder: Path,
     seed: int,
     tracking: Tracking,
 ) -> Student:
     """Train on the training and unlabelled photos, and keep the result if validation prefers it."""
     train, val, classes = manifest.indices("train"), manifest.indices("val"), len(manifest.classes)
-    photos = [*(manifest.photos[at] for at in train), *unlabelled]
+    photos = [*(manifest.photos[at] for at in train), *manifest.unlabelled]
     goals = _teacher_outputs(manifest, photos, descriptions, tuning.views)
 
     backbones = [get_backbone(name) for name in recipe.backbones]
@@ -197,7 +197,7 @@ def _compile(student: keras.Model, classes: int, tuning: FineTuning, steps: int)
     rate = keras.optimizers.schedules.CosineDecay(
         peak / 25, total - total // 10, warmup_target=peak, warmup_steps=total // 10
     )
-    student.compile(keras.optimizers.AdamW(rate, 0.05), loss)
+    student.compile(ScheduledAdam(rate, weight_decay=0.05), loss)
 
 
 def _fit_head(features: np.ndarray, manifest: Manifest) -> tuple[FittedProbe, float]:

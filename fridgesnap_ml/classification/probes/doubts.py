@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.metrics import confusion_matrix
 
-from data_tools.datasets.listing import Photo
 from data_tools.datasets.manifest import Manifest
+from data_tools.formats.listing import Photo
 from data_tools.support.errors import InputError
 from fridgesnap_ml import vocabulary
 from fridgesnap_ml.classification.config.ours import BEST

@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from data_tools.datasets.grouping import group_photos
-from data_tools.datasets.listing import Photo, announce_left_out, read_loose
+from data_tools.datasets.inspection import inspect_unlabelled
 from data_tools.datasets.manifest import Manifest
+from data_tools.datasets.summary import announce_left_out
+from data_tools.formats.listing import Photo
 from data_tools.support.errors import InputError
 from fridgesnap_ml.classification.config.ours import Probe
 from fridgesnap_ml.classification.heads.blend import Blend, fit_blend
@@ -74,6 +76,12 @@ def fit_probe(
 ) -> FittedProbe:
     """The head of `fit_linear`, and its gate. With a `reader`, the class names count too."""
     names = class_names(reader, manifest, features.shape[1], descriptions) if reader else None
+    without_photos = set(manifest.classes) - {manifest.photos[at].label for at in rows}
+    if names and without_photos and not names.are_words:
+        raise InputError(
+            f"the class {min(without_photos)!r} has no photos, and its name does not say what it "
+            "looks like; add photos, or a description after a colon"
+        )
     blend = fit_linear(names, features, manifest, rows)
     features, targets, groups = features[rows], manifest.targets[rows], manifest.groups[rows]
     is_right = blend.held_out_logits.argmax(axis=1) == targets
@@ -84,7 +92,7 @@ def fit_probe(
 
 def unlabelled_photos(folder: Path, manifest: Manifest) -> list[Photo]:
     """A folder's readable photos, less any copy of a labelled one, which may be a test photo."""
-    listing = read_loose(folder)
+    listing = inspect_unlabelled(folder)
     announce_left_out(listing.left_out)
     grouped = group_photos([replace(p, scene="") for p in (*manifest.photos, *listing.photos)])[0]
     labelled = {photo.copy_set for photo in grouped if photo.label}

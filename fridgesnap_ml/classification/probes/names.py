@@ -27,7 +27,17 @@ _NAMES_ONLY_THRESHOLD = 0.1
 _COMMON_BIAS = 5.5
 # Held-out photos come from the training photos' scenes, and other scenes score lower.
 _THRESHOLDS = (-0.3, 0.8)
+# Cosines between a class name and a word of our lists. Unrelated words stay near 0.3.
+_SAME_MEANING, _ALSO_MEANT = 0.36, 0.55
 _COMMON_SHARE = 0.04  # a word that best fits this share of a class's photos belongs to the class
+
+
+def _are_codes(names: list[str]) -> bool:
+    """Whether names such as 0 and 1, or class_1 and class_2, differ in nothing that can be seen."""
+    stems = {" ".join(re.findall(r"[^\W\d_]+", name.casefold())) for name in names}
+    if len(stems) > 1:
+        return False
+    return not any("%" in name for name in names) and vocabulary.find(stems.pop()) is None
 
 
 class Names:
@@ -43,9 +53,8 @@ class Names:
         self._backbone, self._classes, self._width = backbone, classes, width
         self._covers_all_foods = vocabulary.foods().keys() <= classes.keys()
         self._vectors = np.zeros((len(classes), backbone.channels), np.float32)
-        # Names such as 0 and 1, or class_1 and class_2, differ in no word.
-        self._are_words = len({re.sub(r"\d", "", n) for n in classes}) > 1 or any(classes.values())
-        if self._are_words:
+        self.are_words = not _are_codes(list(classes)) or any(classes.values())
+        if self.are_words:
             prompts = _PROMPTS if len(classes) <= _MANY_CLASSES else _PROMPTS[:3]
             texts = [
                 [prompt.format(in_words(name)) for prompt in prompts]
@@ -75,14 +84,14 @@ class Names:
         """The gate, and whether it knows each photo when that is held out."""
         foods, words = vocabulary.foods(), [*vocabulary.foods(), *vocabulary.not_food()]
         vectors = self._word_vectors(words)
-        given = [text for name, others in self._classes.items() for text in (name, *others)]
-        own = set(filter(None, map(vocabulary.find, given)))
-        broader = {kind for name in own for kind in vocabulary.with_kinds(name)}
+        meant = self._words_meant(words, vectors)
+        own = meant & foods.keys()
+        broader = meant | {kind for name in own for kind in vocabulary.with_kinds(name)}
         related = np.array(
             [w in broader or bool(w in foods and own & {*vocabulary.with_kinds(w)}) for w in words]
         )
         nearest = (features[:, : vectors.shape[1]] @ vectors.T).argmax(axis=1)
-        named = self._vectors if self._are_words else self._vectors[:0]
+        named = self._vectors if self.are_words else self._vectors[:0]
 
         def fit(rows: np.ndarray) -> WordGate:
             inside = related.copy()
@@ -112,6 +121,37 @@ class Names:
         if is_right.any() and np.median(evidence) < threshold:  # no word fits these classes
             threshold = lowest_kept(evidence, is_right)
         return replace(fit(np.arange(len(targets))), threshold=threshold), evidence >= threshold
+
+    def _words_meant(self, words: list[str], vectors: np.ndarray) -> set[str]:
+        """The words of our lists that mean one of the classes, and so must not count against it.
+
+        A class that is not a listed food takes the word with the nearest text embedding, so that
+        "queso" means cheese, and "puppy" a dog.
+        """
+        meant, unlisted = set(), []
+        for name, others in self._classes.items():
+            listed = set(filter(None, map(vocabulary.find, (name, *others))))
+            meant |= listed
+            if not listed and self.are_words:
+                unlisted.append(in_words(name))
+        if not unlisted:
+            return meant
+        centre = vectors.mean(axis=0)  # which all the prompts share
+        bare, with_article = (
+            unit_length(self._word_vectors(form.format(name) for name in unlisted) - centre)
+            @ unit_length(vectors - centre).T
+            for form in ("{}", "a {}")
+        )
+        is_food = np.arange(len(words)) < len(vocabulary.foods())
+        # Our foods are listed without an article, and most other things with one.
+        for similarity in np.where(is_food, bare, np.maximum(bare, with_article)):
+            best = int(similarity.argmax())
+            if similarity[best] >= _SAME_MEANING:
+                meant.add(words[best])
+            if not is_food[best]:
+                also = np.flatnonzero(~is_food & (similarity >= _ALSO_MEANT))
+                meant |= {words[at] for at in also}
+        return meant
 
     def foodness(self, features: np.ndarray) -> np.ndarray:
         """How much better each photo matches any food or class than what is not food."""

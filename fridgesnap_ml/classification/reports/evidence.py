@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from data_tools.datasets.listing import Photo
 from data_tools.datasets.manifest import Manifest
 from data_tools.datasets.splits import leaked
+from data_tools.formats.listing import Photo
 from data_tools.images.decode import read_for_model, read_photo
 from data_tools.support.console import progress
 from data_tools.support.files import write_json
@@ -42,6 +42,12 @@ def score_splits(manifest: Manifest, logits: np.ndarray) -> dict[str, float]:
         if len(clean := index[~leaks]):
             right = logits[clean].argmax(axis=1) == manifest.targets[clean]
             scores["test_accuracy_without_leaks"] = float(right.mean())
+    if manifest.withheld:
+        photos = [manifest.photos[at] for at in index]
+        labels = np.array([manifest.withheld.get(photo.name, photo.label) for photo in photos])
+        predicted = np.array(manifest.classes)[logits[index].argmax(axis=1)]
+        if (kept := labels != "").any():
+            scores["test_accuracy_if_corrected"] = float((predicted == labels)[kept].mean())
     return scores
 
 

@@ -17,7 +17,7 @@ from fridgesnap_ml.classification.reports.tables import (
 )
 from fridgesnap_ml.core.runs import plots
 from fridgesnap_ml.core.runs.folder import Run
-from fridgesnap_ml.core.runs.report import write_run_page
+from fridgesnap_ml.core.runs.report import score_table, write_run_page
 
 _HOW_TO_READ = (
     "Everything is chosen on validation (*), and test is only reported. The 95% interval covers "
@@ -108,7 +108,7 @@ def _winner(run: Run) -> Iterator[Section]:
     counts = confusion_matrix(targets, logits.argmax(axis=1), labels=range(len(classes)))
     run.write_table("per_class", metrics.per_class(targets, logits.argmax(axis=1), classes))
 
-    scores = pd.DataFrame([metrics.summary(logits, targets)])
+    scores = score_table(metrics.summary(logits, targets))
     yield Section("The saved model on test", f"model.keras is {evidence['title']}.", scores)
     yield Section("Classes, worst first", table=run.table("per_class").sort_values("f1"))
     yield from galleries

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from data_tools.support.console import print_table
+from data_tools.support.console import counted, print_table
 from data_tools.support.files import printable
 from fridgesnap_ml.classification.metrics import wilson_interval
 from fridgesnap_ml.core.runs.folder import Run
@@ -28,6 +28,8 @@ _MODEL_COLUMNS = [
     "val_known",
     "test_known",
     "frozen_val_accuracy",
+    "test_photos",
+    "test_accuracy_if_corrected",
 ]
 _LEAK_COLUMNS = ["leaked_test_photos", "test_accuracy_without_leaks"]
 
@@ -105,10 +107,20 @@ def summary_lines(run: Run) -> list[str]:
     best = trials[trials.winner].iloc[0]
     if pd.isna(best.test_accuracy):
         return ["There are no test photos, so there is no score."]
-    lines = [
-        f"The model names {best.test_accuracy:.1%} of the test photos rightly (95% interval "
-        f"{best.test_low:.1%} to {best.test_high:.1%})."
-    ]
+    count = int((run.table("split").split == "test").sum())
+    lines = [_accuracy_sentence(best.test_accuracy, count, "")]
+    if pd.notna(leaked := best.get("leaked_test_photos")):
+        lines = [
+            "Every test photo has a copy among the training photos, so there is no fair score."
+        ]
+        if pd.notna(clean := best.get("test_accuracy_without_leaks")):
+            lines = [_accuracy_sentence(clean, count - int(leaked), " with no copy in training")]
+        lines.append(f"With the {int(leaked)} that have one, it is {best.test_accuracy:.1%}.")
+    if pd.notna(corrected := best.get("test_accuracy_if_corrected")):
+        lines.append(
+            f"With the corrections of test photos it would be {corrected:.1%}, which flatters it: "
+            "they were not made blind."
+        )
     if pd.notna(best.get("test_known")):
         lines.append(
             f'It answers "none of these" to {1 - best.test_known:.1%} of them, at a threshold of '
@@ -121,6 +133,14 @@ def summary_lines(run: Run) -> list[str]:
         folder = shlex.quote(printable(run.folder))
         lines.append(f"Check {doubted} doubted labels: python -m fridgesnap_ml.review {folder}")
     return lines
+
+
+def _accuracy_sentence(accuracy: float, count: int, which: str) -> str:
+    low, high = wilson_interval(accuracy, count)
+    return (
+        f"The model is right on {accuracy:.1%} of {counted(count, 'test photo')}{which} (95% "
+        f"interval {low:.1%} to {high:.1%})."
+    )
 
 
 def print_run(run: Run) -> None:

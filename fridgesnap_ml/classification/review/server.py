@@ -18,12 +18,14 @@ def create_app(review: Review, next_command: str) -> Flask:
 
     @app.get("/")
     def page() -> str:
-        return render_template("review.html", run=review.run, next_command=next_command)
+        return render_template(
+            "review.html", run=review.run, blind=review.blind, next_command=next_command
+        )
 
     @app.get("/doubts")
     def doubts() -> list[dict]:
         return [
-            {"path": d.photo.name, "label": d.photo.label, "test": d.photo.split == "test"}
+            {"path": d.photo.name, "label": d.photo.label}
             | {"predicted": d.predicted, "probability": d.probability}
             for d in review.doubts
         ]
@@ -36,7 +38,10 @@ def create_app(review: Review, next_command: str) -> Flask:
         elif form:
             review.decide(_doubt(form.get("number", -1, int)), form["action"], form["new_label"])
         numbers = {(d.photo.digest, d.photo.label): at for at, d in enumerate(review.doubts)}
-        return [vars(d) | {"number": numbers.get((d.sha256, d.label))} for d in review.decisions]
+        shown = [
+            d for d in review.decisions if d.action == "merge" or bool(d.blind) == review.blind
+        ]
+        return [vars(d) | {"number": numbers.get((d.sha256, d.label))} for d in shown]
 
     @app.get("/photos/<int:number>")
     def photo(number: int) -> Response:

@@ -4,37 +4,47 @@ import threading
 from dataclasses import dataclass
 
 from data_tools.datasets.corrections import CORRECTIONS_FILE, Corrections, Decision
-from data_tools.datasets.listing import Photo
 from data_tools.datasets.stored import read_split
+from data_tools.formats.listing import Photo
 from data_tools.support.errors import InputError
 from fridgesnap_ml.core.runs.folder import APPLIED_CORRECTIONS, Run
 
 
 @dataclass(frozen=True)
 class Doubt:
+    """A photo to judge, with the model's guess unless the review is blind."""
+
     photo: Photo
-    predicted: str
-    probability: float
+    predicted: str = ""
+    probability: float = 0.0
 
 
 class Review:
-    """Every change is on disk before it returns. Decisions that the run was trained with stand."""
+    """Every change is on disk before it returns. Decisions that the run was trained with stand.
 
-    def __init__(self, run: Run) -> None:
+    It offers the training and validation photos whose labels the model disagrees with. A `blind`
+    review offers every test photo instead, in random order and without a guess, so that correcting
+    them cannot favour the model.
+    """
+
+    def __init__(self, run: Run, blind: bool = False) -> None:
         if not run.has("evidence.json"):
             raise InputError(f"{run.folder} is not a classifier's finished run")
-        self.run, self.path, self._lock = run, run.folder / CORRECTIONS_FILE, threading.Lock()
+        self.run, self.blind = run, blind
+        self.path, self._lock = run.folder / CORRECTIONS_FILE, threading.Lock()
         self._applied = run.corrections(APPLIED_CORRECTIONS).decisions
         self._read()  # a damaged file is refused now, and not written over
-        photos = {photo.name: photo for photo in read_split(run.folder / "split.csv")}
-        names = [name for name in ("doubted_labels", "predictions") if run.has(f"{name}.csv")]
-        rows = [row for name in names for row in run.table(name).itertuples()]
-        settled = {decision.sha256 for decision in self._applied}
-        self.doubts = [
-            Doubt(photos[row.path], row.predicted, row.probability)
-            for row in sorted(rows, key=lambda row: row.label_probability)
-            if row.label != row.predicted and photos[row.path].digest not in settled
-        ]
+        photos = read_split(run.folder / "split.csv")
+        if blind:
+            test = [photo for photo in photos if photo.split == "test"]
+            # A digest is as good as random, and gives the same order on each visit.
+            doubts = [Doubt(photo) for photo in sorted(test, key=lambda photo: photo.digest)]
+        else:
+            by_name = {photo.name: photo for photo in photos}
+            rows = run.table("doubted_labels").itertuples() if run.has("doubted_labels.csv") else []
+            doubts = [Doubt(by_name[row.path], row.predicted, row.probability) for row in rows]
+        settled = {each.sha256 for each in self._applied if each.blind or not blind}
+        self.doubts = [doubt for doubt in doubts if doubt.photo.digest not in settled]
 
     @property
     def decisions(self) -> list[Decision]:
@@ -49,9 +59,9 @@ class Review:
             if action != "undo":
                 action = "keep" if new_label == photo.label else action
                 new_label = self._known(new_label) if action == "relabel" else ""
-                kept.append(
-                    Decision(action, photo.label, new_label, photo.name, photo.split, photo.digest)
-                )
+                where = photo.name, photo.split, photo.digest
+                blind = "yes" if self.blind else ""
+                kept.append(Decision(action, photo.label, new_label, *where, blind))
             self._write(kept)
 
     def merge(self, label: str, into: str) -> None:

@@ -6,9 +6,8 @@ import keras
 import numpy as np
 from keras import layers
 
-from data_tools.datasets.learnt import LearntPhotos
-from data_tools.datasets.listing import Photo
 from data_tools.datasets.manifest import Manifest
+from data_tools.datasets.training_photos import TrainingPhotos
 from fridgesnap_ml.classification.config.ours import Probe
 from fridgesnap_ml.classification.config.paper import Trial
 from fridgesnap_ml.classification.heads.dense import add_head
@@ -27,10 +26,14 @@ from fridgesnap_ml.core.serving.engines import ANSWER, FEATURES, engine_after_tr
 def paper_model(trial: Trial, weights: list[np.ndarray], gate: Gate | None = None) -> keras.Model:
     """The paper's model. A `gate` reads the mean of its feature map."""
     pixels = keras.Input((trial.size, trial.size, 3), name="pixels")
-    base = attach(pixels, get_backbone(trial.backbone), trial.scaling)
-    logits = add_head(base.feature_map, trial, weights)
-    mean = layers.UnitNormalization()(layers.GlobalAveragePooling2D()(base.feature_map))
-    return with_answer(pixels, logits, gate and gate.layers(mean))
+    backbone = get_backbone(trial.backbone)
+    base = attach(pixels, backbone, trial.scaling)
+    if backbone.ends_in_vector:
+        features = mean = base.pooled
+    else:
+        features, mean = base.feature_map, layers.GlobalAveragePooling2D()(base.feature_map)
+    logits = add_head(features, trial, weights)
+    return with_answer(pixels, logits, gate and gate.layers(layers.UnitNormalization()(mean)))
 
 
 def attach_probe(recipe: Probe) -> tuple[keras.KerasTensor, keras.KerasTensor]:
@@ -67,8 +70,9 @@ def save_classifier(
     record: Record,
     quantize: str = "none",
     trunk: str = "",
-    unlabelled: Sequence[Photo] = (),
 ) -> Classifier:
+    teachers = describe_weights(filter(None, [record.settings.get("teacher")]))
+    teacher = {f"teacher {name}": terms for name, terms in teachers.items()}
     card = Card(
         kind="classifier",
         classes=run.data.classes,
@@ -80,11 +84,11 @@ def save_classifier(
             for name, value in record.results.items()
             if name.startswith(("val_", "test_", "leaked_", "known_"))
         },
-        weights=describe_weights(backbones),
+        weights=describe_weights(backbones) | teacher,
         quantize=quantize,
         trunk=trunk,
-        learnt=LearntPhotos.of(
-            photo for photo in (*manifest.photos, *unlabelled) if photo.split != "test"
+        learnt=TrainingPhotos.of(
+            photo for photo in (*manifest.photos, *manifest.unlabelled) if photo.split != "test"
         ),
     )
     save_model(run.model_path, model, card)

@@ -42,9 +42,9 @@ class Classifier(SavedModel):
     def probabilities(self, pixels: np.ndarray) -> np.ndarray:
         return self.answers(pixels)[:, :-1]
 
-    def compared(self, pixels: np.ndarray) -> tuple[np.ndarray, bool]:
+    def compared(self, pixels: np.ndarray) -> tuple[np.ndarray, float]:
         answer = self.answers(pixels)[0]
-        return answer[:-1], bool(is_known(answer))
+        return answer[:-1], float(answer[-1])
 
     def is_plausible(self, output: np.ndarray) -> bool:
         count = len(self.card.classes)

@@ -107,7 +107,8 @@ class TrialScheduler:
 
         run, manifest = self._run, self._manifest
         maps = cached_features(feature_spec(trial), manifest.photos)
-        means = [maps[at : at + 1].mean((1, 2), np.float32) for at in range(len(maps))]
+        cells = (maps[at : at + 1].reshape(-1, maps.shape[-1]) for at in range(len(maps)))
+        means = [each.mean(axis=0, dtype=np.float32) for each in cells]
         features, seen = unit_length(np.vstack(means)), manifest.indices("train", "val")
         # The paper's head has no folds, so a linear one finds the doubtful labels and the gate.
         linear = fit_probe(None, features, manifest, seen)

@@ -27,7 +27,8 @@ Executor = Callable[[Run, Manifest, Sequence[Trial]], Iterator[Record]]
 
 
 def feature_spec(trial: Trial) -> FeatureSpec:
-    return FeatureSpec(get_backbone(trial.backbone), trial.size, trial.scaling)
+    backbone = get_backbone(trial.backbone)
+    return FeatureSpec(backbone, trial.size, trial.scaling, pooled=backbone.ends_in_vector)
 
 
 def validation_score(record: Record) -> Score:

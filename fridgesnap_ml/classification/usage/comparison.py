@@ -1,15 +1,17 @@
 """Two runs' models on the test photos that neither learnt from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from data_tools.datasets.corrections import Corrections
-from data_tools.datasets.listing import Listing, Photo, announce_left_out, read_listing
+from data_tools.datasets.inspection import inspect_listing
 from data_tools.datasets.stored import read_split
+from data_tools.datasets.summary import announce_left_out
+from data_tools.formats.listing import Listing, Photo
 from data_tools.images.decode import read_photo
-from data_tools.support.console import progress
+from data_tools.support.console import counted, progress
 from data_tools.support.errors import InputError
 from data_tools.support.files import write_csv
 from data_tools.support.names import class_key
@@ -25,29 +27,42 @@ _PICTURES = 60
 
 @dataclass(frozen=True)
 class Comparison:
-    """`gain` is the second model's accuracy less the first's. `photos` has each one's answers."""
+    """Two models on the same photos.
+
+    Attributes:
+        scores: Both accuracies, and `gain`, which is the second's less the first's.
+        per_class: The same for each class.
+        photos: Each photo's label, and both answers.
+        notes: Whose labels were used, and what changed between the runs.
+    """
 
     scores: dict[str, float]
     per_class: pd.DataFrame
     photos: pd.DataFrame
+    notes: list[str]
 
     @property
     def verdict(self) -> str:
-        s = self.scores
-        who = "The second is better" if s["gain_low"] > 0 else "The first is better"
-        who = "These photos cannot tell them apart" if s["gain_low"] <= 0 <= s["gain_high"] else who
+        scores = self.scores
+        gain, low, high = (100 * scores[name] for name in ("gain", "gain_low", "gain_high"))
+        who = "These photos cannot tell them apart"
+        if low > 0 or high < 0:
+            who = "The second is better" if low > 0 else "The first is better"
+        change = "the same"
+        if gain:
+            change = f"{abs(gain):.1f} points {'higher' if gain > 0 else 'lower'}"
         return (
-            f"{who}: {s['first_accuracy']:.1%} and {s['second_accuracy']:.1%} on {s['photos']} "
-            f"photos, a gain of {100 * s['gain']:+.1f} points (95% interval "
-            f"{100 * s['gain_low']:+.1f} to {100 * s['gain_high']:+.1f}). The second won "
-            f"{s['won']} photos and lost {s['lost']}."
+            f"{who}: {scores['first_accuracy']:.1%} and {scores['second_accuracy']:.1%} on "
+            f"{counted(int(scores['photos']), 'photo')}. The second is {change} (95% interval "
+            f"{low:+.1f} to {high:+.1f}): it won {scores['won']} and lost {scores['lost']}."
         )
 
 
 def compare(first: str | Path, second: str | Path, out: str | Path | None = None) -> Comparison:
     """Score two runs' models on the test photos of either that neither learnt from.
 
-    Where the runs disagree on a label, the second's holds, with its corrections and merges.
+    The labels are the second run's, with its merges and its blind corrections. Corrections of
+    test photos that a model's guess may have prompted are left out.
 
     Args:
         first: A run folder, usually the earlier.
@@ -59,8 +74,10 @@ def compare(first: str | Path, second: str | Path, out: str | Path | None = None
     runs = Run(first), Run(second)
     outputs = Outputs(out, ["comparison.csv", "comparison.html"]) if out else None
     classifiers = [load_classifier(run.model_path) for run in runs]
-    corrections = runs[1].corrections(APPLIED_CORRECTIONS)
-    photos = _shared_test_photos(runs, classifiers, corrections)
+    earlier, later = (read_split(run.folder / "split.csv") for run in runs)
+    corrections = runs[1].corrections(APPLIED_CORRECTIONS).spelt_like(runs[1].data.classes)
+    photos = _shared_test_photos(earlier, later, classifiers, corrections)
+    notes = [_whose_labels(photos, earlier, corrections), _what_changed(runs, earlier, later)]
     table = pd.DataFrame({"path": [p.name for p in photos], "label": [p.label for p in photos]})
     for name, classifier in zip(("first", "second"), classifiers, strict=True):
         answers = progress(classifier.stream(p.path for p in photos), "Scoring", len(photos))
@@ -78,28 +95,35 @@ def compare(first: str | Path, second: str | Path, out: str | Path | None = None
     scores |= {change: int((table.change == change).sum()) for change in ("won", "lost")}
     by_class = right.groupby(table.label.rename("class"))
     per_class = by_class.mean().assign(photos=by_class.size(), gain=lambda t: t.second - t["first"])
-    result = Comparison(scores, per_class.sort_values("gain").reset_index(), table)
+    result = Comparison(scores, per_class.sort_values("gain").reset_index(), table, notes)
     if outputs:
         _write(result, photos, f"{first} against {second}", outputs)
     return result
 
 
 def _shared_test_photos(
-    runs: tuple[Run, Run], classifiers: list[Classifier], corrections: Corrections
+    earlier: list[Photo],
+    later: list[Photo],
+    classifiers: list[Classifier],
+    corrections: Corrections,
 ) -> list[Photo]:
-    earlier, later = (read_split(run.folder / "split.csv") for run in runs)
-    # The second run's own photos come last, so that its labels and paths replace the first's.
-    listed = {photo.digest: photo for photo in (*corrections.applied_to(earlier), *later)}
+    listed = {p.digest: replace(p, label=corrections.label_of(p, blind_only=True)) for p in earlier}
+    for photo in later:
+        # A run of format 2 has applied every correction, so the first run's label is fairer there.
+        first = listed.get(photo.digest)
+        if first and corrections.label_of(first) == photo.label:
+            photo = replace(photo, label=first.label)
+        listed[photo.digest] = photo
     learnt = {p.scene or p.digest for p in (*earlier, *later) if p.split != "test"}
     known = set.intersection(
-        *({class_key(corrections.merged(n)) for n in r.data.classes} for r in runs)
+        *({class_key(corrections.merged(name)) for name in c.card.classes} for c in classifiers)
     )
     wanted = [
         p
         for p in listed.values()
         if (p.scene or p.digest) not in learnt and class_key(p.label) in known
     ]
-    found = read_listing(Listing("", Path(), wanted))[0]
+    found = inspect_listing(Listing("", Path(), wanted))[0]
     announce_left_out(found.left_out)
     if not (photos := [photo for photo in found.photos if photo.digest in listed]):
         raise InputError(
@@ -109,6 +133,36 @@ def _shared_test_photos(
     for classifier in classifiers:
         photos = classifier.learnt.unseen(photos)
     return photos
+
+
+def _whose_labels(photos: list[Photo], earlier: list[Photo], corrections: Corrections) -> str:
+    before = {photo.digest: class_key(corrections.merged(photo.label)) for photo in earlier}
+    differing = sum(before.get(p.digest) not in (None, class_key(p.label)) for p in photos)
+    sentences = [
+        f"Both are scored on the second run's labels; {differing} differ from the first's."
+    ]
+    if prompted := sum(corrections.label_of(photo) != photo.label for photo in photos):
+        sentences.append(f"Not counted: {counted(prompted, 'correction')} not made blind.")
+    sentences.append("A wrong test label counts against a right answer: review --test finds them.")
+    return " ".join(sentences)
+
+
+def _what_changed(runs: tuple[Run, Run], earlier: list[Photo], later: list[Photo]) -> str:
+    before, after = (
+        {p.digest: p.label for p in own if p.split != "test"} for own in (earlier, later)
+    )
+    relabelled = sum(before[digest] != after[digest] for digest in before.keys() & after.keys())
+    changes = [
+        f"{counted(relabelled, 'training photo')} relabelled, {len(after.keys() - before)} added "
+        f"and {len(before.keys() - after)} removed"
+    ]
+    first, second = (run.settings for run in runs)
+    changes += [
+        f"{name} {first[name]} to {second[name]}"
+        for name in first
+        if name in second and first[name] != second[name]
+    ]
+    return f"From the first run to the second: {'; '.join(changes)}."
 
 
 def _write(result: Comparison, photos: list[Photo], title: str, outputs: Outputs) -> None:
@@ -126,4 +180,4 @@ def _write(result: Comparison, photos: list[Photo], title: str, outputs: Outputs
     with outputs.write("comparison.csv") as draft:
         write_csv(draft, result.photos)
     with outputs.write("comparison.html") as draft:
-        write_page(draft, title, result.verdict, sections)
+        write_page(draft, title, "\n".join([result.verdict, *result.notes]), sections)

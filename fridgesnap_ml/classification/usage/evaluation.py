@@ -1,12 +1,12 @@
 """A saved classifier's scores on labelled photos."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
-from data_tools.datasets.listing import Listing, Photo, announce_left_out, read_listing
-from data_tools.datasets.sources import list_source
+from data_tools.datasets.inspection import inspect_listing
+from data_tools.datasets.summary import announce
+from data_tools.formats.listing import Listing, Photo
 from data_tools.support.console import progress, say
 from data_tools.support.errors import InputError
 from data_tools.support.names import class_key
@@ -44,27 +44,28 @@ def split_to_score(listing: Listing) -> tuple[str, str]:
     return split, f"{listing.title}, {f'{split} split' if split else 'all photos'}"
 
 
-def held_out_photos(data: str | Path, classifier: Classifier) -> HeldOut:
-    """The photos of the split to score, less what the model learnt from."""
-    listing, card = list_source(data), classifier.card
+def held_out_photos(listing: Listing, classifier: Classifier) -> HeldOut:
+    """The photos of the split to score, less what the model was trained on."""
     split, title = split_to_score(listing)
-    scored = [photo for photo in listing.photos if photo.split == split]
-    if not scored:
-        raise InputError(f"{data} has no labelled photos; put each class's photos in a folder")
-    spelling = {label: model_spelling(card, label) for label in sorted({p.label for p in scored})}
-    listing = read_listing(listing)[0]
-    announce_left_out(listing.left_out)
+    labels = sorted({photo.label for photo in listing.photos if photo.split == split})
+    if not labels:
+        raise InputError(
+            f"{listing.root} has no labelled photos; put each class's photos in a folder"
+        )
+    spelling = {label: model_spelling(classifier.card, label) for label in labels}
+    listing = inspect_listing(listing)[0]
+    announce(listing, sorted({p.label for p in listing.photos}), listing.photos, listing.notes)
     scored = [replace(p, label=spelling[p.label]) for p in listing.photos if p.split == split]
     if not scored:
-        raise InputError(f"none of the photos in {data} could be read")
+        raise InputError(f"none of the photos in {listing.root} could be read")
     unseen = classifier.learnt.unseen(scored, [p for p in listing.photos if p.split != split])
     return HeldOut(title, unseen, listing.left_out, len(scored) - len(unseen))
 
 
-def evaluate_labels(classifier: Classifier, data: str | Path) -> Evaluation:
-    """Score a model on photos with one label each, leaving out any that it learnt from."""
+def evaluate_labels(classifier: Classifier, listing: Listing) -> Evaluation:
+    """Score a model on photos with one label each, leaving out any that it was trained on."""
     classes = classifier.card.classes
-    held_out = held_out_photos(data, classifier)
+    held_out = held_out_photos(listing, classifier)
     photos = held_out.photos
     answers = progress(classifier.stream(photo.path for photo in photos), "Scoring", len(photos))
     rows, labels, left_out = [], [], dict(held_out.unreadable)
@@ -76,9 +77,12 @@ def evaluate_labels(classifier: Classifier, data: str | Path) -> Evaluation:
             left_out[photo.name] = answer.cause
             say(f"Left out {answer}")
     if not rows:
-        raise InputError(f"none of the photos in {data} could be read")
+        raise InputError(f"none of the photos in {listing.root} could be read")
     logits, targets = np.log(np.maximum(rows, 1e-38))[:, :-1], np.array(labels)
     by_class = metrics.per_class(targets, logits.argmax(axis=1), classes)
-    scores = metrics.summary(logits, targets) | {"known": float(is_known(np.array(rows)).mean())}
+    scores = metrics.summary(logits, targets)
+    scores |= metrics.share_with_interval(
+        "known", float(is_known(np.array(rows)).mean()), len(rows)
+    )
     scores["learnt_photos_left_out"] = held_out.learnt
     return Evaluation(held_out.title, scores, by_class, left_out)

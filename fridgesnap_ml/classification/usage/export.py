@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from data_tools.datasets import stored
-from data_tools.datasets.listing import Listing, Photo, read_listing
-from data_tools.datasets.sources import list_source
+from data_tools.datasets.crops import with_one_label_each
+from data_tools.datasets.inspection import inspect_listing
+from data_tools.datasets.sources import read_source
+from data_tools.formats.listing import Listing, Photo
 from fridgesnap_ml.classification.serving.classifier import Classifier
 from fridgesnap_ml.classification.usage.evaluation import held_out_photos
 from fridgesnap_ml.classification.usage.loading import load_classifier
@@ -50,14 +52,14 @@ def export(
 
 def _find_check(original: Classifier, data: str | Path | None) -> Check:
     if data is not None:
-        held_out = held_out_photos(data, original)
+        held_out = held_out_photos(with_one_label_each(read_source(data)), original)
         title, photos = held_out.title, held_out.photos
     else:
         title, photos = f"{original.card.data}, test photos", _photos_of_run(original, "test")
         photos = photos and original.learnt.unseen(photos)
     calibration = [photo.path for photo in _photos_of_run(original, "train") or photos]
     if not photos:
-        drawings = list_source("sample")
+        drawings = read_source("sample")
         return Check(drawings.title, [photo.path for photo in drawings.photos[::4]], calibration)
     targets = [original.card.class_index(photo.label) for photo in photos]
     paths = [photo.path for photo in photos]
@@ -75,4 +77,4 @@ def _photos_of_run(original: Classifier, part: str) -> list[Photo]:
         return []
     photos = [photo for photo in stored.read_split(split) if photo.split == part]
     chosen = sorted(photos, key=lambda photo: photo.digest)[:_CHECK_PHOTOS]
-    return read_listing(Listing("", split.parent, chosen))[0].photos
+    return inspect_listing(Listing("", split.parent, chosen))[0].photos

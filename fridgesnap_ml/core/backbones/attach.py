@@ -32,6 +32,8 @@ def attach(pixels: KerasTensor, backbone: Backbone, scaling: str = "native") -> 
         backbone.require_size(size)
     try:
         feature_map, pooled = backbone.build(preprocess(pixels, backbone.scaled(scaling)), backbone)
+    except InputError:
+        raise
     except ValueError as error:
         raise InputError(f"{backbone.name} cannot take {size} px: {one_line(error)}") from error
     own = keras.Model(pixels, pooled).layers[1:]

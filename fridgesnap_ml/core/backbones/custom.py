@@ -53,7 +53,8 @@ def from_model(
         )
     size = (getattr(model, "input_shape", None) or (None, None))[1] or _MEASURING_SIZE
     try:
-        model(np.zeros((1, size, size, 3), np.float32))  # which builds it, if it is not yet built
+        # Calling it also builds it, if it is not yet built.
+        output = keras.tree.flatten(model(np.zeros((1, size, size, 3), np.float32)))[0]
         with tempfile.TemporaryDirectory() as scratch:
             model.save(path := Path(scratch, "backbone.keras"))
             build = partial(_from_saved, path.read_bytes())
@@ -69,9 +70,10 @@ def from_model(
         build,
         f"user's model {_digest(model)}",
         Preprocessing.like(preprocessing) if is_function else PREPROCESSING[preprocessing],  # type: ignore[arg-type, index]
-        max(feature_map.shape[-1], pooled.shape[-1]),
+        pooled.shape[-1],
         licence,
         stride=max(1, size // feature_map.shape[1]),
+        ends_in_vector=_is_vector(output),
     )
 
 
@@ -87,11 +89,12 @@ def _from_saved(saved: bytes, x: KerasTensor, _: Backbone | None) -> builders.Ba
     except (AttributeError, ValueError):  # a subclassed model has no graph to flatten
         return _as_outputs(model(x))
     maps = [layer for layer in model.layers if _is_map(layer)]
-    if len(output.shape) == 2 and maps:
+    if _is_vector(output) and maps:
         # A model that ends in a vector is explained at its last map, which must lead to it.
         tail = keras.Function([maps[-1].output], [output])
         feature_map = builders.with_pooling(builders.inline(model, [maps[-1].output], x)[0])[0]
-        return feature_map, tail.call([feature_map])[0]
+        vector = tail.call([feature_map])[0]
+        return feature_map, vector if len(vector.shape) == 2 else layers.Flatten()(vector)
     return _as_outputs(builders.inline(model, [output], x)[0])
 
 
@@ -106,8 +109,14 @@ def _chained(model: keras.Sequential, shape: tuple) -> keras.Model:
 
 
 def _is_map(layer: layers.Layer) -> bool:
-    shape = getattr(layer.output, "shape", ())
-    return len(shape) == 4 and not isinstance(layer, layers.InputLayer | keras.Model)
+    if isinstance(layer, layers.InputLayer | keras.Model) or not hasattr(layer.output, "shape"):
+        return False
+    return len(layer.output.shape) == 4 and not _is_vector(layer.output)
+
+
+def _is_vector(x: KerasTensor) -> bool:
+    """Whether it has one value a channel, as after global pooling with or without `keepdims`."""
+    return all(side == 1 for side in x.shape[1:-1])
 
 
 def _as_outputs(x: KerasTensor) -> builders.BackboneOutputs:

@@ -1,6 +1,7 @@
 """The backbones by name. Reading this table does not load TensorFlow."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -37,7 +38,8 @@ BACKBONES = {backbone.name: backbone for backbone in (
     _from_keras("vgg19", "VGG19", "caffe", 512),
     _from_keras("inception_v3", "InceptionV3", "signed", 2048, min_size=75),
     _from_keras("resnet50", "ResNet50", "caffe", 2048),
-    _from_keras("mobilenet", "MobileNet", "signed", 1024),
+    # Keras has other MobileNet weights for 128, 160, 192 and 224 px, so sizes cannot share a graph.
+    replace(_from_keras("mobilenet", "MobileNet", "signed", 1024), any_size=False),
     _from_keras("densenet121", "DenseNet121", "imagenet", 1024),
     _from_keras("xception", "Xception", "signed", 2048, min_size=71),
     _convnet("densenet121_tv", partial(keras_application, "DenseNet121"),

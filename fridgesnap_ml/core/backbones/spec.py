@@ -56,7 +56,8 @@ class Backbone:
     digest of a user's model. `channels` and `stride` describe the last feature map. `text` builds
     its text tower, if it has one, whose vectors match the start of its pooled features. `int8`
     says that it keeps its accuracy when its matrix products are taken in 8-bit integers, and
-    `any_size` that one graph takes pictures of any size.
+    `any_size` that one graph takes pictures of any size. A backbone that `ends_in_vector` has its
+    own layers after the feature map, so every head reads their output, of `channels` values.
     """
 
     name: str
@@ -71,6 +72,7 @@ class Backbone:
     text: Callable[["Backbone"], Callable] | None = field(default=None, compare=False, repr=False)
     int8: bool = False
     any_size: bool = False
+    ends_in_vector: bool = False
 
     @property
     def slug(self) -> str:

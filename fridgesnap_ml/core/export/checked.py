@@ -1,8 +1,9 @@
 """A model in another format, which is kept only if it behaves like the original."""
 
+import sys
 import timeit
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -14,20 +15,22 @@ from data_tools.images.decode import read_square
 from data_tools.support.cli import require_extra
 from data_tools.support.console import format_cell, print_table, progress, say
 from data_tools.support.errors import InputError, one_line
-from data_tools.support.files import format_bytes, write_text
+from data_tools.support.files import fingerprint, format_bytes, peek_text, write_text
 from data_tools.support.machine import describe_processor
 from data_tools.support.outputs import Outputs
 from data_tools.support.parallel import thread_map
 from data_tools.support.scratch import scratch_in
-from fridgesnap_ml.core.export.formats import FORMATS
+from fridgesnap_ml.core.export.formats import FORMATS, ExportFormat
 from fridgesnap_ml.core.export.source import ExportSource
 from fridgesnap_ml.core.litert import native_logs_hidden
-from fridgesnap_ml.core.serving.engines import ENGINES
-from fridgesnap_ml.core.serving.model import SavedModel
+from fridgesnap_ml.core.serving.engines import ENGINES, KerasEngine, content_key
+from fridgesnap_ml.core.serving.model import FINGERPRINTS_FILE, SavedModel
 
 # The mean share of probability that may move before an export counts as broken.
 _TOLERANCE = {"none": 0.002, "float16": 0.02, "int8": 0.12}
 _CALIBRATION_PHOTOS = 100
+# The training photos' fingerprints may add about a tenth to a file of one byte a weight.
+_EMBEDDED_BYTES_A_WEIGHT = 0.1
 _INPUT_MAX = {"255": 255.0, "unit": 1.0}
 
 
@@ -85,12 +88,22 @@ def export_model(
     files = [f"{target.file_name}/{part}" for part in target.parts] or [target.file_name]
     templates = ["model-card.md"]
     templates += ["index.html"] * (format == "onnx" and original.card.kind == "classifier")
-    outputs = Outputs(out, [*files, "labels.txt", *templates], filter(None, [original.path, data]))
     graph = original.engine.graph
-    with native_logs_hidden():
+    assert original.path is not None
+    model_id = fingerprint([content_key(original.path, original.card), original.card.classes])
+    _refuse_other_models(Path(out), target, model_id)
+    names = [*files, "labels.txt", FINGERPRINTS_FILE, *templates]
+    outputs = Outputs(out, names, filter(None, [original.path, data]))
+    if format == "coreml" and sys.platform == "win32":
+        raise InputError("coremltools cannot write a model on Windows; export under WSL")
+    with native_logs_hidden:
         require_extra(target.converter, target.extra)
     check = find_check()
     card = original.card_with(quantize=quantize, input_max=_INPUT_MAX[input_range], trunk="")
+    fingerprints = card.learnt.fingerprints if card.learnt else b""
+    goes_beside = len(fingerprints) > _EMBEDDED_BYTES_A_WEIGHT * graph.count_params()
+    if card.learnt and goes_beside:
+        card = replace(card, learnt=replace(card.learnt, fingerprints=b""))
     source = ExportSource(graph, card, partial(_calibration_pixels, check, card.size))
 
     say("Converting")
@@ -102,26 +115,48 @@ def export_model(
             raise
         except Exception as error:  # the converters' own error types are private
             raise InputError(f"the export failed: {one_line(error)}") from error
-        scores = (
-            _compare(original, type(original).load(draft), check) if draft.suffix in ENGINES else {}
-        )
-        # The original runs in integers too if it has a trunk, and so differs from its float graph.
-        allowed = _TOLERANCE["int8" if original.card.trunk else quantize]
-        if not scores.get("probability_moved", 0) <= allowed:
-            raise InputError(
-                f"the export is broken and was not kept: {scores['probability_moved']:.1%} of the "
-                f"probability moved on {check.title}, over the {allowed:.1%} allowed"
-            )
+        scores = {}
+        if draft.suffix in ENGINES:
+            # The original itself may run in integers, so the reference is its float32 graph.
+            reference = type(original)(original.card, KerasEngine(graph))
+            scores = _compare(reference, type(original).load(draft), check)
+        _refuse_if_broken(scores, quantize, check.title)
         size = sum((scratch / name).stat().st_size for name in files)
         for name in files:
             with outputs.write(name) as place:
                 (scratch / name).rename(place)
     result = Export(Path(out, target.file_name), size, check.title, scores)
-    texts = {name: _render(name, source, result, format) for name in templates}
+    if goes_beside:
+        with outputs.write(FINGERPRINTS_FILE) as draft:
+            draft.write_bytes(fingerprints)
+    facts = {"format": format, "model_id": model_id, "runtime": target.oldest_runtime(result.path)}
+    texts = {name: _render(name, source, result, facts) for name in templates}
     for name, text in (texts | {"labels.txt": source.labels}).items():
         with outputs.write(name) as draft:
             write_text(draft, text)
     return result
+
+
+def _refuse_other_models(out: Path, target: ExportFormat, model_id: str) -> None:
+    """Formats of one model may share a folder. Another model's would get the wrong labels."""
+    others = [out / each.file_name for each in FORMATS.values() if each is not target]
+    model_card = out / "model-card.md"
+    is_same = model_card.exists() and model_id in peek_text(model_card, 2000)
+    if not is_same and (other := next(filter(Path.exists, others), None)):
+        raise InputError(
+            f"{other} is another model's export, and would be left beside the wrong labels; remove "
+            "it, or choose another folder"
+        )
+
+
+def _refuse_if_broken(scores: dict[str, float], quantize: str, title: str) -> None:
+    allowed = _TOLERANCE[quantize]
+    for name, what in (("probability_moved", "the probability"), ("known_moved", "`known`")):
+        if not scores.get(name, 0) <= allowed:
+            raise InputError(
+                f"the export is broken and was not kept: {scores[name]:.1%} of {what} moved on "
+                f"{title}, over the {allowed:.1%} allowed"
+            )
 
 
 def print_export(result: Export) -> None:
@@ -140,12 +175,12 @@ def _calibration_pixels(check: Check, size: int) -> list[np.ndarray]:
 
 
 def _compare(original: SavedModel, exported: SavedModel, check: Check) -> dict[str, float]:
-    size, moved, same_verdicts = original.card.size, [], []
+    size, moved, known = original.card.size, [], []
     likeliest: dict[str, list[np.ndarray]] = {"original": [], "exported": []}
     decoded = thread_map(lambda path: read_square(path, size)[np.newaxis], check.paths)
     for pixels in progress(decoded, "Checking", len(check.paths)):
         (before, knew), (after, knows) = original.compared(pixels), exported.compared(pixels)
-        same_verdicts.append(knew == knows)
+        known.append((knew, knows))
         moved.append(np.abs(before - after).sum(axis=-1).mean() / 2)
         for name, probabilities in zip(likeliest, (before, after), strict=True):
             likeliest[name].append(probabilities.argmax(axis=-1).astype(np.int16))
@@ -155,14 +190,16 @@ def _compare(original: SavedModel, exported: SavedModel, check: Check) -> dict[s
         "probability_moved": float(np.mean(moved)),
     }
     if knew is not None:
-        scores["known_agreement"] = float(np.mean(same_verdicts))
+        before, after = np.array(known).T
+        scores["known_agreement"] = float(np.mean((before >= 0.5) == (after >= 0.5)))
+        scores["known_moved"] = float(np.abs(before - after).mean())
     for name, predicted in likeliest.items():
         scores |= {f"{name}_{score}": value for score, value in check.score(predicted).items()}
     seconds = timeit.repeat(lambda: exported.outputs(pixels), number=1, repeat=7)
     return scores | {"latency_ms": 1000 * float(np.median(seconds))}
 
 
-def _render(name: str, source: ExportSource, result: Export, format: str) -> str:
+def _render(name: str, source: ExportSource, result: Export, facts: dict[str, str]) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("fridgesnap_ml.core.export"),
         autoescape=jinja2.select_autoescape(["html"]),
@@ -170,5 +207,10 @@ def _render(name: str, source: ExportSource, result: Export, format: str) -> str
         keep_trailing_newline=True,
     )
     templates.filters |= {"cell": format_cell, "bytes": format_bytes}
-    facts = {"card": source.card, "outputs": source.output_names, "processor": describe_processor()}
-    return templates.get_template(name).render(**facts, result=result, format=format)
+    return templates.get_template(name).render(
+        card=source.card,
+        outputs=source.output_names,
+        processor=describe_processor(),
+        result=result,
+        **facts,
+    )

@@ -21,7 +21,7 @@ def write_coreml(source: ExportSource, path: Path) -> None:
     labels = None
     if card.kind == "classifier":
         labels = ct.ClassifierConfig(card.classes, "label", outputs["probabilities"])
-    with native_logs_hidden(), contextlib.redirect_stderr(io.StringIO()):
+    with native_logs_hidden, contextlib.redirect_stderr(io.StringIO()):
         common = {
             "inputs": [ct.ImageType("pixels", (1, 3, card.size, card.size), channel_first=True)],
             "minimum_deployment_target": ct.target.iOS16,

@@ -22,7 +22,7 @@ def write_onnx(source: ExportSource, path: Path) -> None:
     from keras.src.export.tf2onnx_lib import patch_tf2onnx
 
     logging.getLogger("tf2onnx").setLevel(logging.ERROR)
-    with native_logs_hidden(), warnings.catch_warnings(action="ignore"):
+    with native_logs_hidden, warnings.catch_warnings(action="ignore"):
         patch_tf2onnx()  # Keras's own export does the same, for NumPy 2
         model = tf2onnx.convert.from_function(*source.function(source.card.input_max), opset=17)[0]
     _expand_erfc(model.graph)

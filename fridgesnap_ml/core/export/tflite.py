@@ -48,6 +48,17 @@ def write_tflite(source: ExportSource, path: Path) -> None:
         archive.writestr("known.txt", "known\n")
 
 
+def oldest_litert(path: Path) -> str:
+    """The oldest runtime that has every operator of a file, which the converter notes in it."""
+    from ai_edge_litert import schema_py_generated as schema
+
+    model = schema.Model.GetRootAs(path.read_bytes())
+    entries = (model.Metadata(at) for at in range(model.MetadataLength()))
+    entry = next(each for each in entries if each.Name() == b"min_runtime_version")
+    version = model.Buffers(entry.Buffer()).DataAsNumpy().tobytes().rstrip(b"\0").decode()
+    return f"TensorFlow Lite {version}, or a LiteRT or MediaPipe built on it"
+
+
 class _Tables:
     """Writes FlatBuffers tables from their fields, given in the order of the schema."""
 

@@ -6,11 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from data_tools.datasets.corrections import Corrections
+from data_tools.datasets.stored import read_split
 from data_tools.support.errors import InputError
 from data_tools.support.files import read_json, write_csv, write_json
 from fridgesnap_ml.core.runs.record import Record
 
-FORMAT = 2
+FORMAT = 3
 APPLIED_CORRECTIONS = "applied_corrections.csv"
 
 
@@ -51,6 +52,8 @@ class Run:
                 self.settings["single_run"] = True
                 if not self.settings.get("prune"):
                     self.settings.pop("prune", None)
+        except InputError:
+            raise
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(
                 f"{folder} is not a run folder: its run.json is damaged, or another program's"
@@ -75,8 +78,7 @@ class Run:
 
     def photos(self, split: str) -> list[Path]:
         """Where a split's photos were when the run began."""
-        table = self.table("split")
-        return [Path(self.data.root, name) for name in table.path[table.split == split]]
+        return [p.path for p in read_split(self.folder / "split.csv") if p.split == split]
 
     def write_table(self, name: str, table: pd.DataFrame) -> None:
         write_csv(self.folder / f"{name}.csv", table)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -12,6 +12,7 @@ from data_tools.support.files import write_text
 from data_tools.support.latex import to_latex
 from data_tools.support.pages import Section, write_page
 from fridgesnap_ml.core.runs.folder import Run
+from fridgesnap_ml.core.runs.intervals import interval_text
 
 _GENERATED = (
     "These figures come from generated drawings, not photos. They say nothing about real food."
@@ -38,8 +39,17 @@ def print_evaluation(result: Evaluation, as_json: bool, class_score: str) -> Non
         return
     if table is not None:
         print_table("By class", table)
-    scores = pd.DataFrame(result.scores.items(), columns=["score", "value"], dtype=object)
-    print_table(f"Scores on {result.data}", scores)
+    print_table(f"Scores on {result.data}", score_table(result.scores))
+
+
+def score_table(scores: Mapping[str, float]) -> pd.DataFrame:
+    """A row for each score, with its `_low` and `_high` as its interval."""
+    rows = [
+        (name, value, interval_text(scores, name))
+        for name, value in scores.items()
+        if not name.endswith(("_low", "_high"))
+    ]
+    return pd.DataFrame(rows, columns=["score", "value", "95% interval"], dtype=object)
 
 
 def write_run_page(run: Run, title: str, lead: str, sections: Sequence[Section]) -> None:
@@ -56,16 +66,19 @@ def write_run_page(run: Run, title: str, lead: str, sections: Sequence[Section])
         Section("Files left out", f"{len(left_out)} files.", left_out),
         Section("Settings and versions", table=pd.DataFrame(settings, columns=["name", "value"])),
     ]
-    sizes = run.table("split").split.value_counts()
-    counts = f"{sizes.get('train', 0)} training, {sizes.get('val', 0)} validation and "
-    counts += f"{sizes.get('test', 0)} test images."
     alert = " ".join([_GENERATED] * run.data.generated + run.info.get("notes", []))
     heading = f"{title}: {run.data.title}"
     for section in sections:
         if section.table is not None:
             name = re.sub(r"\W+", "-", section.title.lower().partition(":")[0]).strip("-")
             write_text(run.folder / "latex" / f"{name}.tex", to_latex(section.table))
-    write_page(run.report_path, heading, f"{lead}\n{counts}", [*sections, *common], alert)
+    write_page(
+        run.report_path,
+        heading,
+        f"{lead}\n{run.info.get('summary', '')}",
+        [*sections, *common],
+        alert,
+    )
 
 
 def print_paths(run: Run) -> None:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from data_tools.datasets.learnt import LearntPhotos
+from data_tools.datasets.training_photos import TrainingPhotos
 from data_tools.support.errors import InputError
 from data_tools.support.files import file_digest
 from data_tools.support.scratch import atomic
@@ -21,8 +21,9 @@ from data_tools.support.scratch import atomic
 if TYPE_CHECKING:
     import keras
 
-FORMAT = 2
-_MEMBER, _LEARNT, _CHECKSUM = "fridgesnap.json", "learnt.bin", "program.sha256"
+FORMAT = 3
+_MEMBER, _CHECKSUM = "fridgesnap.json", "program.sha256"
+_RECORDS, _FINGERPRINTS = "learnt.bin", "fingerprints.bin"  # of the training photos
 _MALFORMED = (KeyError, ValueError, TypeError, AttributeError, EOFError, RuntimeError)
 
 
@@ -38,7 +39,7 @@ class Card:
     quantize: str = "none"
     input_max: float = 255.0
     trunk: str = ""  # the cached 8-bit program whose features the head was fitted on
-    learnt: LearntPhotos | None = None  # None where it is not known
+    learnt: TrainingPhotos | None = None  # None where it is not known
 
     def __post_init__(self) -> None:
         names = [*self.classes, *self.cam_layers]
@@ -63,7 +64,8 @@ def attach_card(path: Path, card: Card) -> None:
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr(_MEMBER, json.dumps(fields))
         if card.learnt is not None:
-            archive.writestr(_LEARNT, card.learnt.records.tobytes())
+            archive.writestr(_RECORDS, card.learnt.records.tobytes())
+            archive.writestr(_FINGERPRINTS, card.learnt.fingerprints)
         if checksum:
             archive.writestr(_CHECKSUM, checksum)
 
@@ -78,9 +80,11 @@ def read_card(path: Path, *kinds: str) -> Card:
             if archive.testzip() or not _program_is_whole(path, archive):
                 raise zipfile.BadZipFile
             learnt = None
-            if _LEARNT in archive.namelist():
-                learnt = LearntPhotos.from_bytes(archive.read(_LEARNT))
+            if members := [n for n in (_RECORDS, _FINGERPRINTS) if n in archive.namelist()]:
+                learnt = TrainingPhotos.from_bytes(*map(archive.read, members))
         card = Card(**fields, learnt=learnt)
+    except InputError:
+        raise
     except (zipfile.BadZipFile, zlib.error, *_MALFORMED) as error:
         raise InputError(
             f"{path} is damaged, or is not a model that fridgesnap-ml saved"

@@ -70,7 +70,7 @@ class CompiledEngine(Engine):
     has_graph = True
 
     def __init__(self, path: Path, card: Card, load: Load) -> None:
-        self._load, self._size, key = load, card.size, _content_key(path, card)
+        self._load, self._size, key = load, card.size, content_key(path, card)
         self._trunk, self._rest_sees_pixels = None, card.kind == "segmenter"
         if card.trunk:
             trunk = stored_program(card.trunk) or cached_program(f"{key}t", self._compile_trunk)
@@ -150,7 +150,7 @@ def load_keras(path: Path) -> "keras.Model":
     return model
 
 
-def _content_key(path: Path, card: Card) -> str:
+def content_key(path: Path, card: Card) -> str:
     """From the checksums of the graph and weights in the zip, which reading the card verifies."""
     with zipfile.ZipFile(path) as archive:
         members = [archive.getinfo(name) for name in ("config.json", "model.weights.h5")]
@@ -165,7 +165,7 @@ def engine_after_training(path: Path, card: Card, graph: "keras.Model") -> Engin
 
 def _fastest_engine(path: Path, card: Card, load: Load) -> Engine:
     # Asking for the hardware loads TensorFlow, so a model that is already compiled comes first.
-    if has_program(_content_key(path, card)) or use_cpu_kernels():
+    if has_program(content_key(path, card)) or use_cpu_kernels():
         try:
             return CompiledEngine(path, card, load)
         except (InputError, OSError):

@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from PIL import Image
 
 from data_tools.datasets import stored
-from data_tools.datasets.learnt import LearntPhotos
+from data_tools.datasets.training_photos import TrainingPhotos
 from data_tools.images.index import open_index
 from data_tools.support.console import say
 from data_tools.support.errors import InputError, one_line
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     import keras
 
     from fridgesnap_ml.core.serving.gradcam import GradCam
+
+# Beside an export whose training photos' fingerprints would make it too large for an app.
+FINGERPRINTS_FILE = "training-photos.bin"
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,8 @@ class SavedModel(ABC):
             model = cls(card, ENGINES[path.suffix](path, card, partial(cls.load_graph, path)), path)
             # An export of the first format has no checksum, and a card can be edited.
             output = model.outputs(np.full((1, card.size, card.size, 3), 127))[0]
+        except InputError:
+            raise
         except (ValueError, RuntimeError, IndexError) as error:
             raise InputError(f"{path} is damaged: {one_line(error)}") from error
         if not model.is_plausible(output):
@@ -90,7 +95,7 @@ class SavedModel(ABC):
     def probabilities(self, pixels: np.ndarray) -> np.ndarray:
         """For a batch of pictures, with the classes on the last axis."""
 
-    def compared(self, pixels: np.ndarray) -> tuple[np.ndarray, bool | None]:
+    def compared(self, pixels: np.ndarray) -> tuple[np.ndarray, float | None]:
         """What an export must reproduce for a batch of one: probabilities, and any `known`."""
         return self.probabilities(pixels)[0], None
 
@@ -114,23 +119,29 @@ class SavedModel(ABC):
         return GradCam(self.engine.graph, self.card.cam_layers)
 
     @cached_property
-    def learnt(self) -> LearntPhotos:
-        """The photos that it learnt from. A card of the first format leaves them to its run."""
-        if self.card.learnt is not None or self.path is None:
-            return self.card.learnt or LearntPhotos()
+    def learnt(self) -> TrainingPhotos:
+        """Its training photos. Where its card lacks their fingerprints, files nearby may help."""
+        own = self.card.learnt
+        if self.path is None or (own and (own.fingerprints or not len(own.records))):
+            return own or TrainingPhotos()
+        beside = self.path.with_name(FINGERPRINTS_FILE)
+        if own and self.path.suffix != ".keras" and beside.exists():
+            return replace(own, fingerprints=beside.read_bytes())
         splits = [folder / stored.FILE_NAME for folder in self.path.absolute().parents[:2]]
-        if not (split := next(filter(stored.data_root, splits), None)):
-            say(
-                f"{self.path} does not list the photos that it learnt from, so its score may "
-                "count them; keep it in its run folder, or train it again"
-            )
-            return LearntPhotos()
-        photos = [photo for photo in stored.read_split(split) if photo.split != "test"]
-        with open_index() as index:  # for the perceptual hashes of those that are still there
-            index.inspect([photo.path for photo in photos])
-        return LearntPhotos.of(photos)
+        if split := next(filter(stored.data_root, splits), None):
+            photos = [photo for photo in stored.read_split(split) if photo.split != "test"]
+            with open_index() as index:  # for the thumbnails of those that are still there
+                index.inspect([photo.path for photo in photos])
+            from_run = TrainingPhotos.of(photos)
+            return replace(own, fingerprints=from_run.fingerprints) if own else from_run
+        what = "edited copies of its training photos" if own else "its training photos"
+        say(
+            f"{self.path} cannot recognise {what}, so a score may count them; keep it in the "
+            "folder that it was written to, or train it again"
+        )
+        return own or TrainingPhotos()
 
-    def card_with(self, **changes: object) -> Card:
+    def card_with(self, **changes: Any) -> Card:
         """The card for a copy that leaves this model's run folder."""
         known = self.learnt if len(self.learnt.records) else self.card.learnt
-        return replace(self.card, learnt=known, **changes)  # type: ignore[arg-type]
+        return replace(self.card, learnt=known, **changes)

@@ -1,6 +1,8 @@
 """The one way in which a run starts, goes on and ends, whatever it trains."""
 
 import json
+import re
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,8 +12,8 @@ from typing import Any, Generic, Protocol, TypeVar
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from data_tools.datasets.annotated import without_format
-from data_tools.support.errors import InputError
+from data_tools.datasets.location import without_format
+from data_tools.support.errors import InputError, option
 from data_tools.support.files import write_json
 from data_tools.support.outputs import require_outside
 from data_tools.support.scratch import SCRATCH_PREFIX, remove_abandoned
@@ -19,6 +21,11 @@ from fridgesnap_ml.core.hardware import versions
 from fridgesnap_ml.core.runs.folder import FORMAT, DataNote, Run
 
 _LOCK = ".lock"
+# All that a run writes before it has a result, with the report on trials that failed.
+_FILES_OF_AN_ATTEMPT = re.compile(
+    r"\.lock|\.DS_Store|run\.json|report\.html|(split|left_out|applied_corrections|trials|table\d)"
+    r"\.csv|trials/\w+\.json|latex/[\w-]+\.tex|tensorboard/.*events\.out\..*"
+)
 
 
 class DataSet(Protocol):
@@ -40,6 +47,10 @@ class DataSet(Protocol):
     def left_out(self) -> dict[str, str]: ...
     @property
     def notes(self) -> tuple[str, ...]: ...
+    @property
+    def summary(self) -> str: ...
+    @property
+    def other_inputs(self) -> dict[str, str]: ...
     def table(self) -> pd.DataFrame: ...
 
 
@@ -61,7 +72,7 @@ class Experiment(Generic[Data]):
 
     command: str
     settings: Mapping[str, Any]
-    load: Callable[[Path], Data]
+    load: Callable[[Path | None], Data]
     execute: Callable[[Run, Data], None]
     recipes: Callable[[Data], Any] = lambda data: None
     is_finished: Callable[[Run], bool] = lambda run: run.is_finished
@@ -72,15 +83,17 @@ def drive(experiment: Experiment, source: str | Path | None, out: str | Path) ->
     out = Path(out)
     if source is not None:
         require_outside(out, without_format(source)[1])
-    _check_target(out, experiment.command, experiment.settings)  # before the slow reading of data
-    data = experiment.load(out)
+    is_new = _has_no_result(out)
+    if not is_new:  # before the slow reading of the data
+        _check_target(out, experiment.command, experiment.settings)
+    data = experiment.load(None if is_new else out)
     recipes = _as_stored(experiment.recipes(data))
     with open_run(out, experiment.command, experiment.settings, data, recipes) as run:
         if not experiment.is_finished(run):
             if run.info.get("recipes") not in (None, recipes):
                 raise InputError(
-                    f"{out} holds a run that began with another recipe of the same name; choose "
-                    "another --out"
+                    f"{out} holds a run that began with another recipe of the same name; "
+                    f"{_choose_another()}"
                 )
             experiment.execute(run, data)
     return run
@@ -98,20 +111,25 @@ def open_run(
     except Timeout as error:
         raise InputError(f"another process is working in {folder}") from error
     try:
+        if _has_no_result(folder):
+            _forget_attempt(folder)
         _check_target(folder, command, settings)
         if not (folder / "run.json").exists():
             root = str(data.root.absolute())
             note = DataNote(data.title, data.identity, data.generated, data.classes, root)
             info = {"command": command, "settings": dict(settings), "data": vars(note)}
             info |= {"notes": data.notes, "recipes": recipes, "versions": versions()}
-            info["address"] = data.address
+            info |= {"address": data.address, "summary": data.summary, "inputs": data.other_inputs}
             write_json(folder / "run.json", {"format": FORMAT, **info})
         run = Run(folder)
         if (run.data.identity, run.data.classes) != (data.identity, data.classes):
             raise InputError(
                 f"{folder} holds a run on other data ({run.data.title}, as it was then); "
-                "choose another --out"
+                f"{_choose_another()}"
             )
+        for name, then in run.info.get("inputs", {}).items():
+            if data.other_inputs.get(name) != then:
+                raise InputError(f"{folder} holds a run with other {name}; {_choose_another()}")
         remove_abandoned(folder, depth=3)
         if not run.has("split.csv"):
             left_out = pd.DataFrame(data.left_out.items(), columns=["path", "cause"])
@@ -127,7 +145,7 @@ def _check_target(folder: Path, command: str, settings: Mapping[str, Any]) -> No
     if not (folder / "run.json").exists():
         harmless = (_LOCK, SCRATCH_PREFIX, ".DS_")
         if folder.is_file() or any(not p.name.startswith(harmless) for p in folder.glob("*")):
-            raise InputError(f"{folder} is not empty and is not a run folder; choose another --out")
+            raise InputError(f"{folder} is not empty and is not a run folder; {_choose_another()}")
         return
     run = Run(folder)
     before = {"command": run.command, **run.settings}
@@ -136,8 +154,33 @@ def _check_target(folder: Path, command: str, settings: Mapping[str, Any]) -> No
         if before.get(name) != now.get(name):
             raise InputError(
                 f"{folder} holds a run with other settings ({name} is {before.get(name)} there, "
-                f"and {now.get(name)} now); choose another --out"
+                f"and {now.get(name)} now); {_choose_another()}"
             )
+
+
+def _has_no_result(folder: Path) -> bool:
+    """Whether a folder holds a run that ended before its first trial or epoch, and nothing else."""
+    if not (folder / "run.json").exists():
+        return False
+    run = Run(folder)
+    if any(record.status != "failed" for record in run.records()):
+        return False
+    names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    return all(_FILES_OF_AN_ATTEMPT.fullmatch(name) or SCRATCH_PREFIX in name for name in names)
+
+
+def _forget_attempt(folder: Path) -> None:
+    """Empty a folder that `_has_no_result`. `run.json` goes last, so that a kill leaves it ours."""
+    for path in folder.iterdir():
+        if path.is_dir():
+            shutil.rmtree(path)
+        elif path.name not in (_LOCK, "run.json", ".DS_Store"):
+            path.unlink()
+    (folder / "run.json").unlink()
+
+
+def _choose_another() -> str:
+    return f"choose another {option('out')}"
 
 
 def _as_stored(value: Any) -> Any:

@@ -14,6 +14,7 @@ from data_tools.support.errors import InputError
 from data_tools.support.files import read_json, write_json
 from data_tools.support.scratch import atomic
 from fridgesnap_ml.core.runs.record import History
+from fridgesnap_ml.core.training.schedules import schedule_of
 from fridgesnap_ml.core.training.tracking import UNTRACKED, Tracking
 
 Batch = tuple[np.ndarray | tuple[np.ndarray, ...], np.ndarray]
@@ -36,9 +37,10 @@ class FitConfig:
 
 
 def fit_resumably(model: keras.Model, config: FitConfig, folder: Path) -> tuple[History, int]:
-    """Train a compiled model, with checkpoints in `folder`, and leave it at its best epoch.
+    """Train a model compiled with `ScheduledAdam`, with checkpoints in `folder`.
 
-    Returns the history and that epoch's number, which is 0 for the starting weights.
+    It is left at its best epoch. Returns the history and that epoch's number, which is 0 for the
+    starting weights.
     """
     with model.distribute_strategy.scope():
         model.optimizer.build(model.trainable_variables)
@@ -75,6 +77,8 @@ def fit_resumably(model: keras.Model, config: FitConfig, folder: Path) -> tuple[
             commit()
 
     history: History = state["history"]
+    schedule = schedule_of(model)
+    schedule.scale = compiled_scale = state.get("rate_scale", 1.0)
     steps_left = (config.epochs - len(history)) * config.steps
     with (
         progress(None, config.title, steps_left, "step") as bar,
@@ -95,6 +99,9 @@ def fit_resumably(model: keras.Model, config: FitConfig, folder: Path) -> tuple[
                 break
             start = time.perf_counter()
             events.emit("epoch_begin", len(history))
+            if schedule.scale != compiled_scale:  # a callback has set the learning rate
+                model.make_train_function(force=True)
+                compiled_scale = schedule.scale
             data = _dataset(
                 partial(config.batches, len(history)),
                 config.steps,
@@ -109,6 +116,9 @@ def fit_resumably(model: keras.Model, config: FitConfig, folder: Path) -> tuple[
                 state |= {"best": len(history), "score": score}
             commit()
             events.end_epoch(len(history) - 1, history[-1])
+            if schedule.scale != state.get("rate_scale", 1.0):
+                state["rate_scale"] = schedule.scale
+                write_json(state_path, state)
             say(f"{config.title} {len(history)}/{config.epochs}: {config.monitor} {score:.3f}")
     restore(state["best"])
     return history, state["best"]

@@ -10,10 +10,11 @@ cards[0]?.focus({ preventScroll: true });
 function makeCard(doubt, number) {
   const card = find("template").content.firstElementChild.cloneNode(true);
   find("img", card).src = `photos/${number}`;
-  find("small", card).textContent = doubt.path + (doubt.test ? " (test photo)" : "");
+  find("small", card).textContent = doubt.path;
   find("[data-action=keep]", card).textContent = `Keep ${doubt.label}`;
   find("[data-action=relabel]", card).textContent =
     `Relabel as ${doubt.predicted} (${Math.round(100 * doubt.probability)}%)`;
+  find("[data-action=relabel]", card).hidden = !doubt.predicted;
   card.onclick = ({ target }) => target.dataset.action && decide(number, target.dataset.action);
   // A list of every class on every card would be slow, so each is filled when it is first used.
   const others = find("select", card);
@@ -24,6 +25,7 @@ function makeCard(doubt, number) {
 }
 
 function decide(number, action, label = doubts[number].predicted) {
+  if (action === "relabel" && !label) return; // a blind review has no guess to take
   send({ number, action, new_label: action === "relabel" ? label : "" });
   (action === "undo" ? cards[number] : cards[number + 1])?.focus();
 }

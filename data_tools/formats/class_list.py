@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from PIL import ImageColor, ImageOps
 
-from data_tools.annotations.masks import IGNORE, read_labels
-from data_tools.annotations.shapes import BACKGROUND, UNLABELLED
+from data_tools.formats.shapes import BACKGROUND, is_food
 from data_tools.images.decode import open_image
+from data_tools.images.masks import IGNORE, read_labels
 from data_tools.support.errors import InputError
 from data_tools.support.files import read_json, read_text
-from data_tools.support.names import class_name
+from data_tools.support.names import class_key, class_name
 
 FILE_NAMES = (
     "category_id.txt", "classes.txt", "class_names.txt", "labels.txt", "id2label.json",
@@ -72,7 +72,7 @@ class UnknownLabelError(InputError):
     """The class list does not fit the masks, which is no fault of one pair."""
 
 
-def name_lines(path: Path) -> list[str]:
+def _name_lines(path: Path) -> list[str]:
     """A list's lines, without blanks, comments or a header."""
     lines = [line.strip().rstrip(",;") for line in read_text(path, 1_000_000).splitlines()]
     lines = [
@@ -89,7 +89,7 @@ def read_class_list(path: Path) -> ClassList:
             raise InputError(f'{path} must map indices to names, as in {{"0": "background"}}')
         lines = [f"{index} {name}" for index, name in content.items()]
     else:
-        lines = name_lines(path)
+        lines = _name_lines(path)
     pattern = next(
         (p for p in _LINES if 2 * sum(map(bool, map(p.fullmatch, lines))) > len(lines)), None
     )
@@ -104,7 +104,8 @@ def read_class_list(path: Path) -> ClassList:
             f"{path} lists {names[0]!r} before {late!r}, which must be class 0; remove any line "
             "that is not a class, or number the masks from background"
         )
-    if repeated := [name for name in names if names.count(name) > 1]:
+    keys = list(map(class_key, names))
+    if repeated := [name for name in names if keys.count(class_key(name)) > 1]:
         raise InputError(f"{path} lists the class {repeated[0]!r} twice")
     return result
 
@@ -123,11 +124,21 @@ def _with_values(path: Path, lines: list[str], pattern: re.Pattern) -> ClassList
         named = dict(sorted(named.items()))
         if [colour[0] for colour in named] == list(range(len(named))):
             return ClassList(list(named.values()))
-    first = next(filter(BACKGROUND.fullmatch, named.values()), named.get((0, 0, 0), "background"))
-    names = list(
-        dict.fromkeys([first, *(n for n in named.values() if not UNLABELLED.fullmatch(n))])
-    )
-    return ClassList(names, {c: names.index(n) if n in names else IGNORE for c, n in named.items()})
+    black_first = [named.get((0, 0, 0), ""), *named.values()]
+    first = next(filter(BACKGROUND.fullmatch, black_first), black_first[0] or "background")
+    # CVAT always adds its own "background", beside any "Background" that the user made.
+    spellings = {class_key(first): first}
+    for name in filter(is_food, named.values()):
+        spellings.setdefault(class_key(name), name)
+    keys = list(spellings)
+
+    def index(name: str) -> int:
+        if BACKGROUND.fullmatch(name):
+            return 0
+        return keys.index(class_key(name)) if class_key(name) in keys else IGNORE
+
+    indices = {colour: index(name) for colour, name in named.items()}
+    return ClassList(list(spellings.values()), indices)
 
 
 def _name(text: str) -> str:

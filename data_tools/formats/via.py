@@ -5,33 +5,38 @@ from typing import Any
 
 import numpy as np
 
-from data_tools.annotations.files import DataFiles
-from data_tools.annotations.shapes import Annotated, Annotations, Shape
+from data_tools.formats.scan import Scan
+from data_tools.formats.shapes import Annotated, Annotations, Shape
 from data_tools.support.errors import InputError
 
 _USUAL_ATTRIBUTES = ("label", "class", "name", "category", "type", "food", "object")
 
 
-def find(files: DataFiles) -> list[Path]:
-    return files.json_files("regions")
+def find(scan: Scan) -> list[Path]:
+    return [path for path, keys in scan.json_keys.items() if "regions" in keys]
 
 
-def read(files: DataFiles) -> Annotations:
-    result = Annotations()
-    for path in find(files):
-        content = files.json(path)
+def read(scan: Scan) -> Annotations:
+    result = Annotations(shows_upright=True)
+    for path in find(scan):
+        content = scan.json(path)
         try:
             entries = _values(content.get("_via_img_metadata", content))
             regions = [(entry["filename"], _values(entry["regions"])) for entry in entries]
             attribute = _class_attribute(path, [each for _, part in regions for each in part])
+            options = _option_names(content, attribute)
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path} is not a whole VIA file ({error!r})") from error
-        for reference, drawn in regions:
-            with result.reading(f"{files.name(path)}: {reference}"):
+        for entry, (reference, drawn) in zip(entries, regions, strict=True):
+            with result.reading(f"{scan.name(path)}: {reference}"):
                 if not drawn:  # VIA lists every photo that was opened, labelled or not
                     raise InputError("nothing is drawn on it")
-                shapes = list(filter(None, (_shape(region, attribute) for region in drawn)))
-                result.photos.append(Annotated(files.photo(reference, path), path, shapes))
+                shapes = [_shape(region, _label(region, attribute, options)) for region in drawn]
+                photo, length = scan.lookup.find(reference, path), int(entry.get("size") or 0)
+                file_bytes = length if length > 0 else None
+                result.photos.append(
+                    Annotated(photo, path, list(filter(None, shapes)), file_bytes=file_bytes)
+                )
     return result
 
 
@@ -50,10 +55,27 @@ def _class_attribute(path: Path, regions: list[dict]) -> str | None:
     return next(iter(usual or names), None)
 
 
-def _shape(region: dict[str, Any], attribute: str | None) -> Shape | None:
-    label = region["region_attributes"].get(attribute) if attribute else "object"
+def _option_names(content: dict[str, Any], attribute: str | None) -> dict[str, str]:
+    """A dropdown stores the id of its choice. A saved project also has the name for each id."""
+    definition = content.get("_via_attributes", {}).get("region", {}).get(attribute, {})
+    if definition.get("type") == "image":  # these options are the addresses of icons
+        return {}
+    return {key: name for key, name in definition.get("options", {}).items() if name}
+
+
+def _label(region: dict[str, Any], attribute: str | None, options: dict[str, str]) -> Any:
+    if attribute is None:
+        return "object"
+    label = region["region_attributes"].get(attribute)
     if isinstance(label, dict):  # a set of check boxes
-        label = next((name for name, ticked in label.items() if ticked), None)
+        ticked = [name for name, is_ticked in label.items() if is_ticked]
+        if len(ticked) > 1:
+            raise InputError(f"one of its shapes is both {ticked[0]} and {ticked[1]}")
+        label = next(iter(ticked), None)
+    return options.get(str(label), label)
+
+
+def _shape(region: dict[str, Any], label: Any) -> Shape | None:
     drawn = {k: np.array(v, float) for k, v in region["shape_attributes"].items() if k != "name"}
     match drawn:
         case {"all_points_x": xs, "all_points_y": ys}:

@@ -7,16 +7,19 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from data_tools.datasets.listing import Listing, Photo, with_one_spelling
-from data_tools.datasets.stored import data_root
+from data_tools.formats.listing import Listing, Photo, with_one_spelling
+from data_tools.formats.scan import Scan
 from data_tools.images.find import PHOTO_SUFFIXES
 from data_tools.support.errors import InputError
-from data_tools.support.files import read_text, unescape_cell
-from data_tools.support.names import class_name, split_named
+from data_tools.support.files import peek_text, read_text, unescape_cell
+from data_tools.support.names import class_name, split_in, split_named
 
 _HEADER_SEARCH_ROWS = 20
+_HEADER_SEARCH_BYTES = 100_000  # less than the largest cell that csv reads
 _HEADINGS = {
     "path": {"path", "filepath", "file", "filename", "image", "imagepath", "photo"},
     "label": {"label", "class", "classname", "category"},
@@ -25,20 +28,55 @@ _HEADINGS = {
 }
 # Columns that split the rows by numbers or flags, whose meaning differs from tool to tool.
 _CODED_SPLIT = re.compile(r"is[\W_]?(valid|val|test|train)(ing|ation)?", re.I)
+# Columns of a file of boxes, or of a model's predictions.
+_NOT_A_LIST = re.compile(r"[xy]_?(min|max|1|2)|bbox.*|points|polygon|probability", re.I)
 _PHOTO_NAME = re.compile(f"({'|'.join(map(re.escape, PHOTO_SUFFIXES))})\\b", re.I)
 
 
-def list_spreadsheet(file: Path) -> Listing:
-    """List the photos in a CSV file. Relative paths start from the file's folder.
+def find(scan: Scan) -> list[Path]:
+    """The lists in a folder that give each photo one label."""
+    found = []
+    for path in scan.annotation_files(".csv", ".tsv"):
+        start = peek_text(path, _HEADER_SEARCH_BYTES)
+        with suppress(InputError, csv.Error):
+            headings = _find_header(path, start)[2]
+            if _PHOTO_NAME.search(start) and not any(map(_NOT_A_LIST.fullmatch, headings)):
+                found.append(path)
+    return found
 
-    In a run's `split.csv` they start from the run's data.
-    """
-    root = data_root(file) or file.parent
-    photos = with_one_spelling(_read_rows(file, root, read_text(file)))
+
+def read(scan: Scan) -> Listing:
+    """Those lists as one. A list without splits takes that of its own name, as `train.csv` does."""
+    photos: dict[str, tuple[Photo, Path]] = {}
+    left_out = {}
+    for path in find(scan):
+        for row in _read_rows(path, path.parent, read_text(path)):
+            try:
+                photo = scan.lookup.find(row.name, path)
+            except InputError as error:
+                left_out[f"{scan.name(path)}: {row.name}"] = str(error)
+                continue
+            named = "/".join(re.findall("[A-Za-z]+", path.stem))
+            split = row.split or split_in(Path(named, *scan.folders_of(photo)))
+            row = replace(row, path=photo, name=scan.name(photo), split=split)
+            earlier, source = photos.setdefault(row.name, (row, path))
+            if earlier != row:
+                raise InputError(
+                    f"{photo} is listed differently in {scan.name(source)} and {scan.name(path)}; "
+                    "name the list to use as the data"
+                )
+    listed, notes = with_one_spelling([photo for photo, _ in photos.values()])
+    return Listing("", scan.root, listed, left_out, split_origin="the list", notes=notes)
+
+
+def read_file(file: Path, root: Path) -> Listing:
+    """The photos in one list, whose relative paths start from `root`."""
+    photos, notes = with_one_spelling(_read_rows(file, root, read_text(file)))
     if not any(photo.path.exists() for photo in photos):
         example = f", such as {photos[0].path}" if photos else ""
         raise InputError(f"{file} lists no photo that exists{example}")
-    return Listing(class_name(file.name), root, photos)
+    title = class_name(file.name)
+    return Listing(title, root, photos, format="a list", split_origin=title, notes=notes)
 
 
 def _read_rows(file: Path, root: Path, text: str) -> list[Photo]:
@@ -116,7 +154,7 @@ def _locate(folder: Path, name: str) -> Path:
 
 def _find_header(file: Path, text: str) -> tuple[str, int, list[str], dict[str, int]]:
     for delimiter in ",;\t|":
-        start = io.StringIO(text[:100_000])  # less than the largest cell that csv reads
+        start = io.StringIO(text[:_HEADER_SEARCH_BYTES])
         reader = csv.reader(start, delimiter=delimiter, skipinitialspace=True)
         for row in itertools.islice(reader, _HEADER_SEARCH_ROWS):
             words = [re.sub(r"[\W_]|s\s*$", "", cell.lower()) for cell in row]

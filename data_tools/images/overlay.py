@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from data_tools.annotations.masks import IGNORE
 from data_tools.images.drawing import for_display, with_legend
+from data_tools.images.masks import IGNORE
 
 _LEGEND_ENTRIES = 12
 _COLOURS = np.vstack(

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from PIL import Image
 
-from data_tools.annotations.overlay import overlay
-from data_tools.datasets.health import Audit
 from data_tools.images.decode import read_photo
 from data_tools.images.index import open_index
+from data_tools.images.overlay import overlay
+from data_tools.quality.checks import Audit
 from data_tools.support.pages import Section, photo_uri, write_page
 
 _SHOWN = 60

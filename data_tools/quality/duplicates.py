@@ -3,16 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import pandas as pd
 
-from data_tools.datasets.listing import Listing, Photo, read_listing
-from data_tools.datasets.sources import list_source
+from data_tools.datasets.inspection import inspect_listing
 from data_tools.duplicates.groups import star_groups
 from data_tools.duplicates.matching import copy_edits, find_links
-from data_tools.duplicates.methods import HASH_METHODS, METHODS
 from data_tools.duplicates.views import Picture
+from data_tools.formats.listing import Listing, Photo
 from data_tools.images.index import Facts, PhotoIndex, open_index
 from data_tools.support.errors import InputError
 
@@ -28,40 +26,23 @@ class Findings:
     table: pd.DataFrame
 
 
-def find_duplicates(
-    data: str | Path, method: str = "confirmed", threshold: int | None = None
-) -> Findings:
-    """Group the copies among a data set's photos, which need not be in class folders.
-
-    Args:
-        data: A folder of photos, or anything else that `--data` takes.
-        method: "confirmed", one of the paper's six hashes, or "name".
-        threshold: The bits by which two hashes may differ.
-
-    Returns:
-        The findings, whose `table` has a row for each photo that is in a group.
-
-    >>> find_duplicates("photos").table.query("not keep").path
-    """
-    if method not in METHODS:
-        raise InputError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
-    if threshold is not None and (method not in HASH_METHODS or not 0 <= threshold <= 64):
-        raise InputError(f"a threshold is 0 to 64 bits, for the methods {', '.join(HASH_METHODS)}")
-    listing = list_source(data)
+def group_duplicates(listing: Listing, method: str, threshold: int | None) -> Findings:
+    """The groups of copies among a listing's photos, its unlabelled ones included."""
     loose = [Photo(listing.root / name, name, "") for name in listing.loose]
-    others = {name: why for name, why in listing.left_out.items() if name not in listing.loose}
-    listing, facts = read_listing(replace(listing, photos=listing.photos + loose, left_out=others))
+    others = dict(listing.left_out)
+    for name in listing.loose:
+        del others[name]
+    listing = replace(listing, photos=listing.photos + loose, left_out=others)
+    listing, facts = inspect_listing(listing)
     if not facts:
-        raise InputError(f"no readable photos found in {data}")
-    rows = {}
+        raise InputError(f"no readable photos found in {listing.root}")
+    rows: dict[int, tuple] = {}
     with open_index() as index:
         for number, group in enumerate(_groups(index, listing.photos, method, threshold), start=1):
             photos = {at: listing.photos[at] for at in group}
             best = max(group, key=lambda at: _quality(index, photos[at], facts[at]))
-            spans = (
-                len({photo.label for photo in photos.values()} - {""}) > 1,
-                len({photo.split for photo in photos.values()} - {""}) > 1,
-            )
+            spans_classes = len({photo.label for photo in photos.values()} - {""}) > 1
+            spans_splits = len({photo.split for photo in photos.values()} - {""}) > 1
             for at in sorted(group, key=lambda at: at != best):
                 photo = photos[at]
                 if at == best:
@@ -70,15 +51,8 @@ def find_duplicates(
                     reason = "identical file"
                 else:
                     reason = group[at] or group[best]
-                rows[at] = (
-                    photo.name,
-                    number,
-                    at == best,
-                    reason,
-                    photo.label,
-                    photo.split,
-                    *spans,
-                )
+                own = photo.name, number, at == best, reason, photo.label, photo.split
+                rows[at] = (*own, spans_classes, spans_splits)
     table = pd.DataFrame(rows.values(), index=list(rows), columns=COLUMNS)
     flags = dict.fromkeys(["keep", "spans_classes", "spans_splits"], bool)
     return Findings(listing, facts, table.astype(flags))

@@ -9,10 +9,10 @@ from urllib.parse import quote
 import pandas as pd
 from PIL import Image
 
-from data_tools.datasets.copies import Findings
-from data_tools.datasets.listing import SPLITS, Photo
+from data_tools.formats.listing import SPLITS, Photo
 from data_tools.images.find import is_photo, output_stems
 from data_tools.images.index import open_index
+from data_tools.quality.duplicates import Findings
 from data_tools.support.console import progress
 from data_tools.support.errors import InputError
 from data_tools.support.files import write_csv

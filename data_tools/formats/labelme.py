@@ -7,11 +7,10 @@ import math
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from data_tools.annotations.files import DataFiles
-from data_tools.annotations.masks import read_labels
-from data_tools.annotations.shapes import Annotated, Annotations, Shape, declared_size
+from data_tools.formats.scan import Scan
+from data_tools.formats.shape_masks import patch_shape
+from data_tools.formats.shapes import Annotated, Annotations, Shape, declared_size
+from data_tools.images.masks import read_labels
 from data_tools.support.errors import InputError
 from data_tools.support.files import cache_root
 from data_tools.support.scratch import atomic
@@ -19,27 +18,27 @@ from data_tools.support.scratch import atomic
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
 
 
-def find(files: DataFiles) -> list[Path]:
-    return files.json_files("shapes")
+def find(scan: Scan) -> list[Path]:
+    return [path for path, keys in scan.json_keys.items() if "shapes" in keys]
 
 
-def read(files: DataFiles) -> Annotations:
-    result = Annotations()
-    for path in find(files):
-        with result.reading(files.name(path)):
-            content = files.json(path)
+def read(scan: Scan) -> Annotations:
+    result = Annotations(shows_upright=True)
+    for path in find(scan):
+        with result.reading(scan.name(path)):
+            content = scan.json(path)
             size = declared_size(content.get("imageWidth"), content.get("imageHeight"))
             drawn = [s for s in content["shapes"] if s.get("shape_type") not in _WITHOUT_AREA]
             shapes = [_shape(each, size) for each in drawn]
-            result.photos.append(Annotated(_photo(files, path, content), path, shapes, size))
+            result.photos.append(Annotated(_photo(scan, path, content), path, shapes, size))
     return result
 
 
-def _photo(files: DataFiles, path: Path, content: dict[str, Any]) -> Path:
+def _photo(scan: Scan, path: Path, content: dict[str, Any]) -> Path:
     """The photo named like the file, since pairs get renamed together; else the one it names."""
     for reference in (path.stem, content.get("imagePath") or path.stem):
         try:
-            return files.photo(reference, path)
+            return scan.lookup.find(reference, path)
         except InputError as error:
             missing = error
     if not content.get("imageData"):
@@ -60,11 +59,6 @@ def _shape(entry: dict[str, Any], size: tuple[int, int] | None) -> Shape:
     if kind == "rectangle":
         return Shape.rectangle(label, *box)
     if kind == "mask" and size:
-        from pycocotools import mask as coco
-
         patch = read_labels(io.BytesIO(base64.b64decode(entry["mask"])), name="a mask") > 0
-        whole = np.zeros(size[::-1], np.uint8, order="F")
-        place = whole[int(box[1]) :, int(box[0]) :][: len(patch), : patch.shape[1]]
-        place[:] = patch[: len(place), : place.shape[1]]
-        return Shape(label, box, segmentation=coco.encode(whole))
+        return patch_shape(label, patch, int(box[0]), int(box[1]), size)
     return Shape.polygon(label, points)

@@ -1,1 +1,0 @@
-"""Masks, polygons and boxes: one small reader for each format."""
