@@ -56,6 +56,8 @@ def read_text(path: Path, limit: int = 200_000_000) -> str:
     """A user's text file of up to `limit` bytes: UTF-8, UTF-16 or, as Excel saves, Windows-1252."""
     decoded = _decode(path, limit)
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    if not text:
+        return ""
     is_western = encoding == "windows-1252" and not _NOT_WESTERN_TEXT.search(text)
     if decoded.contains_replacement_characters or not (encoding.startswith("utf") or is_western):
         raise TextEncodingError(

@@ -104,7 +104,7 @@ def _read_sheet(path: Path, lines: list[str]) -> list[Row]:
     if any(re.match(r'"?[^\t;,]+:', line) for line in lines):
         return [_parse(line.strip(",;")) for line in lines if not _is_header([line])]
     try:
-        rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+        rows = list(csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error as error:
         raise InputError(f"{path}: {error}") from error
     rows = [[" ".join(cell.split()) for cell in row] for row in rows if any(row)]
