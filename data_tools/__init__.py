@@ -1,1 +1,16 @@
 """Files to arrays: decoding, data sources, splits and duplicates. Never imports Keras."""
+
+from typing import TYPE_CHECKING
+
+from data_tools.support.lazy import export_lazily
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from data_tools.datasets.health import audit as audit
+    from data_tools.duplicates.findings import find_duplicates as find_duplicates
+    from data_tools.images.inputs import read_image as read_image
+    from data_tools.support.console import set_verbose as set_verbose
+    from data_tools.support.errors import InputError as InputError
+
+export_lazily(__name__)

@@ -11,7 +11,7 @@ from data_tools.support.outputs import Outputs
 
 _EXAMPLES = 5
 # Named and not imported, since nothing else in this package may depend on a model.
-_CONTENT_CHECK = "fridgesnap_ml.classification.probes.doubts:content_problems"
+_CONTENT_CHECK = "fridgesnap_ml.classification.training.label_checks:content_problems"
 
 
 def parser() -> cli.Parser:

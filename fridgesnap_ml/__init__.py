@@ -1,13 +1,50 @@
 """Food photo classification: the FridgeSnap paper's sweep, and better models beyond it."""
 
-import os
-import warnings
+from typing import TYPE_CHECKING
 
-# Read once, when TensorFlow loads, so they are set before any module can import it.
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # it prints a notice at any log level
-os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-# ONNX Runtime would otherwise give this machine an identifier and report each use to Microsoft.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+from data_tools import __version__ as __version__
+from data_tools.support.lazy import export_lazily
 
-warnings.filterwarnings("ignore", "IProgress not found")  # huggingface_hub, in a notebook
+if TYPE_CHECKING:
+    from data_tools.support.console import set_verbose as set_verbose
+    from data_tools.support.errors import InputError as InputError
+    from data_tools.support.latex import to_latex as to_latex
+    from fridgesnap_ml.classification.paper.config import SCALES as SCALES, Grid as Grid
+    from fridgesnap_ml.classification.reports.published import (
+        beside_paper as beside_paper,
+        published as published,
+    )
+    from fridgesnap_ml.classification.serving.classifier import (
+        Classifier as Classifier,
+        Guess as Guess,
+        Prediction as Prediction,
+    )
+    from fridgesnap_ml.classification.serving.comparison import (
+        Comparison as Comparison,
+        compare as compare,
+    )
+    from fridgesnap_ml.classification.serving.export import export as export
+    from fridgesnap_ml.classification.serving.loading import load_classifier as load_classifier
+    from fridgesnap_ml.classification.serving.prediction import predict as predict
+    from fridgesnap_ml.classification.serving.search import (
+        Match as Match,
+        embed as embed,
+        embed_text as embed_text,
+        search as search,
+    )
+    from fridgesnap_ml.classification.training.dataset import load_dataset as load_dataset
+    from fridgesnap_ml.classification.training.own_model import save_classifier as save_classifier
+    from fridgesnap_ml.classification.training.sweep import sweep as sweep
+    from fridgesnap_ml.classification.training.train import train as train
+    from fridgesnap_ml.core.backbones.registry import register_backbone as register_backbone
+    from fridgesnap_ml.core.export.checked import Export as Export
+    from fridgesnap_ml.core.runs.folder import Run as Run
+    from fridgesnap_ml.core.runs.report import Evaluation as Evaluation
+    from fridgesnap_ml.core.serving.explanations import write_explanations as write_explanations
+    from fridgesnap_ml.core.serving.results import Explanation as Explanation
+    from fridgesnap_ml.core.training.dataset import Dataset as Dataset
+    from fridgesnap_ml.detection.detector import Found as Found
+    from fridgesnap_ml.detection.prediction import Detection as Detection, detect as detect
+    from fridgesnap_ml.evaluate import evaluate as evaluate
+
+export_lazily(__name__)

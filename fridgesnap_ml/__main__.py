@@ -5,6 +5,8 @@ list_commands(
     [
         "predict",
         "detect",
+        "search",
+        "serve",
         "app",
         "accounts",
         "train",
@@ -14,6 +16,7 @@ list_commands(
         "explain",
         "export",
         "sweep",
+        "prepare",
         "cache",
     ],
 )

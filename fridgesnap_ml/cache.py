@@ -11,6 +11,7 @@ from data_tools.support.files import cache_root, format_bytes
 # `data/crops` stays: runs of format 2 name the crops there, and cannot cut them again.
 _OWN = (
     f"features/*-*-{'[0-9a-f]' * 16}",
+    f"compiled/*-{'[0-9a-f]' * 8}.bin",
     f"programs/*-{'[0-9a-f]' * 8}.program",
     f"programs/*-{'[0-9a-f]' * 8}.tflite",
     f"models/foods-{'[0-9a-f]' * 16}",
@@ -18,6 +19,7 @@ _OWN = (
     "data/sample-*-v[0-9]",
     "data/tfds-*",
     "data/drawn",
+    "data/in-memory",
     "data/box-crops",
     "data/kaggle-fridgesnap.json",
     f"data/unpacked-{'[0-9a-f]' * 16}",

@@ -18,12 +18,12 @@ def parser() -> cli.Parser:
 
 
 def main(arguments: Namespace) -> None:
-    from fridgesnap_ml.classification.usage.comparison import compare
+    from fridgesnap_ml.classification.serving.comparison import compare
 
     result = compare(**vars(arguments))
     print_table("Accuracy by class", result.per_class)
     for change, rows in result.photos[result.photos.change != ""].groupby("change"):
-        more = f", the first {_NAMED} (--out has all)" * (len(rows) > _NAMED)
+        more = f", the first {_NAMED} (--out has all)" if len(rows) > _NAMED else ""
         print_table(f"Photos {change}{more}", rows.head(_NAMED).drop(columns="change"))
     print("", *result.notes, result.verdict, sep="\n")
 

@@ -3,16 +3,17 @@
 from argparse import Namespace
 
 from data_tools.support import cli
+from fridgesnap_ml.core.options import add_export_options
 
 
 def parser() -> cli.Parser:
     parser = cli.Parser("fridgesnap_ml.export", __doc__)
-    parser.add_export_options()
+    add_export_options(parser)
     return parser
 
 
 def main(arguments: Namespace) -> None:
-    from fridgesnap_ml.classification.usage.export import export
+    from fridgesnap_ml.classification.serving.export import export
     from fridgesnap_ml.core.export.checked import print_export
 
     print_export(export(**vars(arguments)))

@@ -1,4 +1,4 @@
-"""Settle a run's doubted labels on a local page. No photo is moved."""
+"""Settle a run's suspected label errors on a local page. No photo is moved."""
 
 import shlex
 import sys
@@ -25,7 +25,7 @@ def main(arguments: Namespace) -> None:
     from fridgesnap_ml.classification.review.server import create_app
     from fridgesnap_ml.classification.review.session import Review
     from fridgesnap_ml.core.runs.folder import Run
-    from fridgesnap_ml.core.web import serve
+    from fridgesnap_ml.core.serving.web import listen
 
     review = Review(run := Run(arguments.run), blind=arguments.test)
     again = (
@@ -34,12 +34,12 @@ def main(arguments: Namespace) -> None:
     )
 
     def ready(address: str) -> None:
-        print(f"{counted(len(review.doubts), 'photo')} to check at {address} (Ctrl-C stops it)")
+        print(f"{counted(len(review.items), 'photo')} to check at {address} (Ctrl-C stops it)")
         print(f"Afterwards, repeat {again}.", flush=True)
         if sys.stdout.isatty():
             webbrowser.open(address)
 
-    serve(create_app(review, again), "127.0.0.1", arguments.port, ready)
+    listen(create_app(review, again), "127.0.0.1", arguments.port, ready)
 
 
 if __name__ == "__main__":

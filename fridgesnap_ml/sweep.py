@@ -6,13 +6,14 @@ from dataclasses import fields
 from data_tools.support import cli
 from data_tools.support.console import print_table
 from data_tools.support.files import cache_root, format_bytes
-from fridgesnap_ml.classification.config import paper
+from fridgesnap_ml.classification.paper import config as paper
 from fridgesnap_ml.core.backbones.registry import BACKBONES
+from fridgesnap_ml.core.options import add_corrections, add_ray, add_run_options, add_tensorboard
 
 
 def parser() -> cli.Parser:
     parser = cli.Parser("fridgesnap_ml.sweep", __doc__)
-    parser.add_run_options(cli.DATA_HELP)
+    add_run_options(parser, cli.DATA_HELP)
     parser.add_argument(
         "--limit-per-class", type=cli.positive, metavar="N", help="use fewer photos"
     )
@@ -30,7 +31,7 @@ def parser() -> cli.Parser:
     parser.add_list("--hidden-units", cli.positive, "the head's width (default: 1024)")
     parser.add_list("--patiences --patience", cli.positive, "in epochs (default: 5)")
     parser.add_list("--seeds", cli.seed, "train each configuration with each seed (default: 0)")
-    parser.add_list("--tuning-seeds", cli.seed, "take their place in Table 3, to save time")
+    parser.add_list("--tuning-seeds", cli.seed, "seeds for Table 3; they override --seeds there")
     parser.add_argument("--epochs", type=cli.positive, help="at most this many (default: 50)")
     parser.add_argument(
         "--strategy",
@@ -46,9 +47,9 @@ def parser() -> cli.Parser:
         "--single-run", action="store_true", help="give close calls no more seeds, like the paper"
     )
     parser.add_argument("--with-ours", action="store_true", help="add our best recipe to Table 4")
-    parser.add_corrections()
-    parser.add_ray()
-    parser.add_tensorboard()
+    add_corrections(parser)
+    add_ray(parser)
+    add_tensorboard(parser)
     parser.add_argument(
         "--dry-run", action="store_true", help="list the trials and the disk needed"
     )
@@ -60,9 +61,9 @@ def main(arguments: Namespace) -> int:
     grid = paper.Grid(**{name: value for name, value in given.items() if value is not None})
 
     from data_tools.datasets.manifest import load_manifest
-    from fridgesnap_ml.classification.experiments.full_sweep import sweep
+    from fridgesnap_ml.classification.paper.plan import plan
     from fridgesnap_ml.classification.reports.tables import print_run
-    from fridgesnap_ml.classification.sweep.plan import plan
+    from fridgesnap_ml.classification.training.sweep import sweep
 
     if arguments.dry_run:
         manifest = load_manifest(arguments.data, arguments.limit_per_class, arguments.split_seed)

@@ -13,7 +13,7 @@ from fridgesnap_ml.classification.reports.published import published
 from fridgesnap_ml.classification.reports.tables import for_reading
 from fridgesnap_ml.core.runs.plots import figure
 from segmentation.config import TABLE_4, TABLE_5, Recipe
-from segmentation.experiments.published import published as published_segmentation
+from segmentation.reports.published import published as published_segmentation
 
 PAGE = Path(__file__).with_name("README.md")
 

@@ -1,3 +1,5 @@
 from data_tools.support.cli import list_commands
 
-list_commands("segmentation", ["ablation", "train", "predict", "evaluate", "explain", "export"])
+list_commands(
+    "segmentation", ["ablation", "train", "predict", "serve", "evaluate", "explain", "export"]
+)

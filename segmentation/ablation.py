@@ -8,14 +8,15 @@ from segmentation import options
 
 def parser() -> cli.Parser:
     parser = cli.Parser("segmentation.ablation", __doc__)
-    options.add_training_options(parser)
+    options.add_segmenter_options(parser)
     return parser
 
 
 def main(arguments: Namespace) -> None:
-    from segmentation.experiments import report, sequence
+    from segmentation.reports.page import print_run
+    from segmentation.training.train import ablation
 
-    report.print_run(sequence.ablation(**vars(arguments)))
+    print_run(ablation(**vars(arguments)))
 
 
 if __name__ == "__main__":

@@ -1,20 +1,3 @@
-"""The calls behind the commands, for notebooks and programs."""
+"""The same names as `segmentation` has at its top, all imported at once."""
 
-from segmentation.config import SCALES
-from segmentation.experiments.published import beside_paper
-from segmentation.experiments.sequence import ablation, train
-from segmentation.serving.evaluation import evaluate
-from segmentation.serving.export import export
-from segmentation.serving.prediction import predict
-from segmentation.serving.segmenter import load_segmenter
-
-__all__ = [
-    "SCALES",
-    "ablation",
-    "beside_paper",
-    "evaluate",
-    "export",
-    "load_segmenter",
-    "predict",
-    "train",
-]
+from segmentation import *  # noqa: F403

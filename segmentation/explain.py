@@ -3,20 +3,21 @@
 from argparse import Namespace
 
 from data_tools.support import cli
+from fridgesnap_ml.core.options import add_explain_options
 
 
 def parser() -> cli.Parser:
     parser = cli.Parser("segmentation.explain", __doc__)
-    parser.add_explain_options()
+    add_explain_options(parser)
     return parser
 
 
 def main(arguments: Namespace) -> int:
-    from fridgesnap_ml.core.serving.batch import write_explanations
+    from fridgesnap_ml.core.serving.explanations import print_explanations
     from segmentation.serving.segmenter import load_segmenter
 
     options = vars(arguments)
-    return min(1, write_explanations(load_segmenter(options.pop("model")), **options))
+    return 0 if print_explanations(load_segmenter(options.pop("model")), **options) else 1
 
 
 if __name__ == "__main__":

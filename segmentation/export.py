@@ -3,11 +3,12 @@
 from argparse import Namespace
 
 from data_tools.support import cli
+from fridgesnap_ml.core.options import add_export_options
 
 
 def parser() -> cli.Parser:
     parser = cli.Parser("segmentation.export", __doc__)
-    parser.add_export_options()
+    add_export_options(parser)
     return parser
 
 

@@ -4,11 +4,12 @@ from argparse import Namespace
 from pathlib import Path
 
 from data_tools.support import cli
+from fridgesnap_ml.core.options import add_model_and_photos
 
 
 def parser() -> cli.Parser:
     parser = cli.Parser("segmentation.predict", __doc__)
-    parser.add_model_and_photos("a .keras, .tflite or .onnx file")
+    add_model_and_photos(parser, "a .keras, .tflite or .onnx file")
     parser.add_argument("--out", type=Path, required=True, help="folder to write")
     parser.add_argument("--labelme", action="store_true", help="also write polygons to correct")
     return parser
@@ -17,9 +18,9 @@ def parser() -> cli.Parser:
 def main(arguments: Namespace) -> int:
     from segmentation.serving.prediction import predict
 
-    unreadable = predict(**vars(arguments))
+    problems = [result.problem for result in predict(**vars(arguments), stream=True)]
     print(f"Wrote masks/, overlays/ and shares.csv in {arguments.out}")
-    return min(1, unreadable)
+    return 1 if any(problems) else 0
 
 
 if __name__ == "__main__":

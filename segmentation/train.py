@@ -3,16 +3,16 @@
 from argparse import Namespace
 
 from data_tools.support import cli
+from fridgesnap_ml.core.options import add_ray
 from segmentation import options
 from segmentation.config import DEFAULT, RECIPES
 
 
 def parser() -> cli.Parser:
     parser = cli.Parser("segmentation.train", __doc__)
-    options.add_training_options(parser)
+    options.add_segmenter_options(parser)
     parser.add_argument(
         "--recipe",
-        "--model",
         choices=RECIPES,
         default=DEFAULT,
         metavar="NAME",
@@ -21,14 +21,15 @@ def parser() -> cli.Parser:
     parser.add_argument(
         "--augment", action="store_true", help="flip and crop, which the paper does not"
     )
-    parser.add_ray()
+    add_ray(parser)
     return parser
 
 
 def main(arguments: Namespace) -> None:
-    from segmentation.experiments import report, sequence
+    from segmentation.reports.page import print_run
+    from segmentation.training.train import train
 
-    report.print_run(sequence.train(**vars(arguments)))
+    print_run(train(**vars(arguments)))
 
 
 if __name__ == "__main__":

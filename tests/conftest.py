@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-import fridgesnap_ml  # noqa: F401  (quietens TensorFlow)
 from data_tools.datasets.sample import draw_plate
 from data_tools.support import cli
 from data_tools.support.errors import InputError

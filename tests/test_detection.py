@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from fridgesnap_ml.core.serving.model import Guess
-from fridgesnap_ml.detection.detector import Found, select
+from fridgesnap_ml.classification.serving.classifier import Guess
+from fridgesnap_ml.detection.detector import Candidate, Found, select
 from fridgesnap_ml.detection.evaluation import TrueBox, score
 
 UNKNOWN = Guess("milk", 0.9, False)
@@ -11,13 +11,17 @@ LEFT, RIGHT = (0, 0, 0.4, 0.4), (0.5, 0, 0.9, 0.4)
 
 def test_an_object_is_found_once_and_a_weak_box_is_dropped():
     boxes = [(LEFT, 0.5), ((0.1, 0.1, 0.3, 0.3), 0.4), (RIGHT, 0.3), ((0, 0.6, 0.2, 0.9), 0.001)]
-    found = select([Found("egg", 1, *each) for each in boxes], UNKNOWN)
+    found = select([Candidate("egg", 1, *each) for each in boxes], UNKNOWN)
     assert [each.box for each in found] == [LEFT, RIGHT]
 
 
 def test_a_close_up_gives_its_food_once():
-    pieces = [Found("egg", 1, LEFT, 0.5), Found("egg", 1, RIGHT, 0.4), Found("lime", 1, LEFT, 0.1)]
-    assert select(pieces, Guess("egg", 0.9)) == [Found("egg", 1, (0, 0, 0.9, 0.4), 0.5)]
+    pieces = [
+        Candidate("egg", 1, LEFT, 0.5),
+        Candidate("egg", 1, RIGHT, 0.4),
+        Candidate("lime", 1, LEFT, 0.1),
+    ]
+    assert select(pieces, Guess("egg", 0.9)) == [Candidate("egg", 1, (0, 0, 0.9, 0.4), 0.5)]
     assert [each.label for each in select([], Guess("egg", 0.9))] == ["egg"]
     assert select([], UNKNOWN) == []
 

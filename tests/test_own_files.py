@@ -15,7 +15,7 @@ from data_tools.support.errors import InputError
 from data_tools.support.outputs import Outputs
 from fridgesnap_ml.api import evaluate, export, load_classifier, train
 from fridgesnap_ml.core.export.source import ExportSource
-from fridgesnap_ml.core.litert import native_logs_hidden
+from fridgesnap_ml.core.runtime.host import native_logs_hidden
 
 
 @pytest.mark.parametrize(
@@ -105,8 +105,12 @@ def test_edited_copies_are_known_without_their_originals(edit, tmp_path):
 
 def test_a_large_record_of_training_photos_goes_beside_an_export(trained, exported):
     phone = load_classifier(exported)
-    assert phone.card.learnt.fingerprints == b""
-    assert phone.learnt.fingerprints == load_classifier(trained.folder).learnt.fingerprints != b""
+    assert phone.card.training_photos.fingerprints == b""
+    assert (
+        phone.training_photos.fingerprints
+        == load_classifier(trained.folder).training_photos.fingerprints
+        != b""
+    )
 
 
 def test_another_models_export_is_never_left_beside_new_labels(trained, exported, photos, tmp_path):

@@ -15,9 +15,9 @@ from data_tools.datasets.sample import draw_plate
 from data_tools.formats.listing import Listing, Photo
 from data_tools.support.errors import InputError
 from fridgesnap_ml import api, vocabulary
-from fridgesnap_ml.classification.config.ours import BEST
-from fridgesnap_ml.classification.probes import distillation
-from fridgesnap_ml.classification.probes.linear_probe import fit_probe, probe_features
+from fridgesnap_ml.classification.linear.config import BEST
+from fridgesnap_ml.classification.linear.probe import fit_probe, probe_features
+from fridgesnap_ml.classification.training import distillation
 from fridgesnap_ml.core.features.extract import feature_model
 from fridgesnap_ml.core.features.store import FeatureSpec
 from fridgesnap_ml.core.features.text import embed_texts
@@ -161,7 +161,7 @@ def test_distillation_trains_the_last_blocks_and_resumes(
     assert moved == [False, True]
     assert run.table("trials").teacher[0] == "siglip2_base"
     assert "teacher siglip2_base" in classifier.card.weights
-    assert len(classifier.learnt.records) == 18 - len(run.photos("test")) + 2
+    assert len(classifier.training_photos.records) == 18 - len(run.photos("test")) + 2
     for row in run.table("predictions").itertuples():
         assert classifier.predict(data / row.path)[0].probability == pytest.approx(
             row.probability, abs=0.03
@@ -193,11 +193,11 @@ def test_names_that_differ_in_a_number_are_read_unless_they_are_codes(named):
 
 def test_a_listed_class_is_known_in_any_language_and_if_it_is_no_food(named, shared):
     manifest = load_manifest(None, named=["dog", "queso", "leche"])
-    gate = fit_probe(BEST.reader, probe_features(BEST, []), manifest, np.arange(0)).gate
+    open_set = fit_probe(BEST.reader, probe_features(BEST, []), manifest, np.arange(0)).open_set
     dogs = [*shared.glob("non-food/n0209*"), *shared.glob("non-food/n0210*")]
     cheeses = sorted(shared.glob("fridgesnap9/cheese/*"))[:20]
     for paths in (dogs, cheeses):
         photos = inspect_listing(Listing("", shared, [Photo(p, p.name, "") for p in paths]))[
             0
         ].photos
-        assert (gate.score(probe_features(BEST, photos)) >= 0).mean() >= 0.85
+        assert (open_set.score(probe_features(BEST, photos)) >= 0).mean() >= 0.85

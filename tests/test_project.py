@@ -30,12 +30,15 @@ COMMANDS = [
             "review",
             "compare",
             "accounts",
+            "serve",
+            "search",
+            "prepare",
             "app.__main__",
         ]
     ),
     *(
         f"segmentation.{name}"
-        for name in ["ablation", "train", "predict", "evaluate", "explain", "export"]
+        for name in ["ablation", "train", "predict", "evaluate", "explain", "export", "serve"]
     ),
 ]
 

@@ -40,6 +40,8 @@ def with_one_label_each(listing: Listing) -> Listing:
 
     The crops of one photo, and of its copies and series, share a group.
     """
+    if listing.masks:
+        raise InputError("these photos have masks, not labels; use the segmentation package")
     if not listing.shapes:
         return listing
     listing = readable_boxes(listing)

@@ -14,7 +14,7 @@ from data_tools.datasets.corrections import Corrections
 from data_tools.datasets.crops import with_one_label_each
 from data_tools.datasets.grouping import group_photos
 from data_tools.datasets.inspection import inspect_listing
-from data_tools.datasets.sources import read_source
+from data_tools.datasets.sources import Data, read_source
 from data_tools.datasets.stored import split_table, with_stored_split
 from data_tools.datasets.summary import announce, announce_left_out, leak_notes, summary_line
 from data_tools.formats.listing import Listing, Photo
@@ -80,7 +80,7 @@ class Manifest:
 
 
 def load_manifest(
-    data: str | Path | None,
+    data: Data | None,
     limit_per_class: int | None = None,
     seed: int = 0,
     run_folder: Path | None = None,
@@ -92,7 +92,7 @@ def load_manifest(
     """Read, check and split a data set. Any fault in it is raised here, before training.
 
     Args:
-        data: Anything that `--data` takes.
+        data: Anything that `read_source` takes.
         limit_per_class: Use at most this many photos of each class.
         seed: Decides the split, and which photos a limit keeps.
         run_folder: A run whose stored split is kept, if it is of these same photos.
@@ -100,8 +100,8 @@ def load_manifest(
         few_photos: Let classes too small to split go to train, and hold nothing out of a tiny set.
         named: Classes that need no photos. If it is not None, neither does an empty class folder.
 
-    >>> manifest = load_manifest("sample")
-    >>> manifest.table().groupby("split").size()
+    >>> load_manifest("photos").classes
+    ['banana', 'cucumber', 'tomato']
     """
     if data is None:
         _require_two_classes("the list of classes", set(named or ()))
@@ -142,7 +142,7 @@ def load_manifest(
 
 
 def _readable_photos(
-    data: str | Path, limit_per_class: int | None, seed: int, named: Sequence[str] | None
+    data: Data, limit_per_class: int | None, seed: int, named: Sequence[str] | None
 ) -> Listing:
     listing = with_one_label_each(read_source(data))
     if named is None:

@@ -13,11 +13,11 @@ from data_tools.datasets import splits
 from data_tools.datasets.grouping import group_photos
 from data_tools.datasets.inspection import inspect_listing
 from data_tools.datasets.mask_sources import MaskSource
-from data_tools.datasets.sources import read_source
+from data_tools.datasets.sources import Data, read_source
 from data_tools.datasets.stored import split_table, with_stored_split
 from data_tools.datasets.summary import announce, announce_left_out, leak_notes, summary_line
 from data_tools.formats.class_list import UnknownLabelError
-from data_tools.formats.listing import SPLITS, Listing, Photo
+from data_tools.formats.listing import SPLITS, Photo
 from data_tools.images.decode import open_image, read_square, upright_size
 from data_tools.images.index import open_index, read_unchanged
 from data_tools.images.masks import (
@@ -119,7 +119,7 @@ class MaskSet:
 
 
 def load_masks(
-    data: str | Path | Listing,
+    data: Data,
     limit: int | None = None,
     seed: int = 0,
     run_folder: Path | None = None,
@@ -130,16 +130,17 @@ def load_masks(
     """Read, check and split a data set. Any fault in it is raised here, before training.
 
     Args:
-        data: Anything that segmentation's `--data` takes.
+        data: Anything that `read_source` takes.
         limit: Use at most this many photos in all.
         seed: Decides the split, and which photos a limit keeps.
         run_folder: A run whose stored split is kept, if it is of these same photos.
         test_only: Accept a data set that has nothing to train on.
         require_splits: Refuse one that is too small to fill them.
 
-    >>> pixels, labels = load_masks("sample").part("train")[0].at_size(128)
+    >>> load_masks("trays").part("train")[0].labels().shape
+    (160, 160)
     """
-    listing = data if isinstance(data, Listing) else read_source(data, "outlines")
+    listing = read_source(data, "outlines")
     masks = MaskSource(listing)
     photos, notes = _with_usable_splits(listing.photos, test_only)
     if limit:

@@ -1,27 +1,40 @@
 """Everything that can be named as data, read into one kind of result."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
 
 from data_tools.datasets import archives, downloads, sample, stored
 from data_tools.datasets.choice import Wanted, read_scan
+from data_tools.datasets.in_memory import read_in_memory
 from data_tools.datasets.location import scan_path, without_format
 from data_tools.formats import spreadsheet
 from data_tools.formats.listing import Listing
 from data_tools.support.errors import InputError
 
+Data: TypeAlias = str | Path | pd.DataFrame | tuple[Any, Any] | Listing
+
 _LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
-def read_source(data: str | Path, wanted: Wanted = "labels") -> Listing:
+def read_source(data: Data, wanted: Wanted = "labels", classes: Sequence[str] = ()) -> Listing:
     """Read a folder, a zip, an annotation file, a list, a run's `split.csv` or a built-in set.
 
     A folder that has the name of a built-in set is reached as `./sample`, or as a `Path`.
 
     Args:
         data: Its path or name. A prefix such as `coco:` or `folders:` chooses the format.
+            It may also be a DataFrame, or a tuple of images and their labels or masks.
         wanted: "labels" for a classifier, "outlines" for a segmenter, or "either".
+        classes: What the numbers in a DataFrame's or a tuple's labels or masks mean.
     """
+    if isinstance(data, Listing):
+        return data
+    if not isinstance(data, str | Path):
+        return read_in_memory(data, classes)
     if _is_built_in(data, "sample"):
         folder = sample.mixed_plates() if wanted == "outlines" else sample.single_foods()
         return replace(read_source(folder, wanted), title=sample.TITLE, generated=True, address="")

@@ -20,7 +20,7 @@ from data_tools.support.names import class_name, split_in, split_named
 
 _HEADER_SEARCH_ROWS = 20
 _HEADER_SEARCH_BYTES = 100_000  # less than the largest cell that csv reads
-_HEADINGS = {
+HEADINGS = {
     "path": {"path", "filepath", "file", "filename", "image", "imagepath", "photo"},
     "label": {"label", "class", "classname", "category"},
     "split": {"split", "set", "subset", "partition"},
@@ -160,7 +160,7 @@ def _find_header(file: Path, text: str) -> tuple[str, int, list[str], dict[str, 
             words = [re.sub(r"[\W_]|s\s*$", "", cell.lower()) for cell in row]
             found = {
                 role: [at for at, word in enumerate(words) if {word, word + "s"} & names]
-                for role, names in _HEADINGS.items()
+                for role, names in HEADINGS.items()
             }
             if found["path"] and found["label"]:
                 columns = {role: _choose(file, role, at, row) for role, at in found.items() if at}

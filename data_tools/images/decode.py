@@ -2,8 +2,9 @@
 
 import hashlib
 import io
+import re
+import struct
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -11,7 +12,19 @@ from typing import IO
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageOps, JpegImagePlugin, UnidentifiedImageError
+from PIL import (
+    AvifImagePlugin,
+    BmpImagePlugin,
+    ExifTags,
+    GifImagePlugin,
+    Image,
+    ImageOps,
+    JpegImagePlugin,
+    PngImagePlugin,
+    TiffImagePlugin,
+    UnidentifiedImageError,
+    WebPImagePlugin,
+)
 
 from data_tools.images.colour import to_srgb, without_extras
 from data_tools.support.errors import InputError, UnreadableImageError, one_line
@@ -23,16 +36,22 @@ DECODER_VERSION = 3
 
 ImageSource = str | Path | IO[bytes]
 
-_FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP", "TIFF", "AVIF", "HEIF")
+# `Image.open` would hold photos to Pillow's own pixel limit, and need HEIF to be registered. Both
+# are settings of the whole process, so we call each format's class ourselves.
+_OPENERS = (
+    (rb"\xff\xd8\xff", JpegImagePlugin.jpeg_factory),
+    (rb"\x89PNG", PngImagePlugin.PngImageFile),
+    (rb"GIF8", GifImagePlugin.GifImageFile),
+    (rb"RIFF....WEBP", WebPImagePlugin.WebPImageFile),
+    (rb"BM", BmpImagePlugin.BmpImageFile),
+    (rb"II[*+]\0|MM\0[*+]", TiffImagePlugin.TiffImageFile),
+    (rb"....ftyp.{0,40}avi[fs]", AvifImagePlugin.AvifImageFile),
+    (rb"....ftyp(hei|hev|m[is]f1)", pillow_heif.HeifImageFile),
+)
 _END_OF_JPEG = b"\xff\xd9"
 _STRIP_PIXELS = 4_000_000
 # Threads decode photos above this size one at a time, so that their memory does not add up.
 _HUGE_PIXELS, _HUGE_LOCK = 50_000_000, threading.RLock()
-
-pillow_heif.register_heif_opener()
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")  # damaged metadata
 
 
 def read_bytes(path: str | Path) -> bytes:
@@ -46,8 +65,9 @@ def read_bytes(path: str | Path) -> bytes:
 def looks_like_image(path: Path) -> bool:
     """Whether a file starts as one of the formats that we read."""
     try:
-        Image.open(path, formats=_FORMATS).close()
-    except (OSError, ValueError, Image.DecompressionBombError):
+        with path.open("rb") as file:
+            _open(file)
+    except (OSError, ValueError, EOFError, RuntimeError, Image.DecompressionBombError):
         return False
     return True
 
@@ -63,15 +83,27 @@ def open_image(source: ImageSource, name: str | None = None) -> Iterator[Image.I
     with _failures_named(name):
         if not content:
             raise ValueError("empty file")
-        with Image.open(io.BytesIO(content), formats=_FORMATS) as image:
+        with _open(io.BytesIO(content)) as image:
             if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
+                raise ValueError(f"over {MAX_PIXELS // 10**6} megapixels")
             with _HUGE_LOCK if image.width * image.height > _HUGE_PIXELS else nullcontext():
                 is_jpeg = isinstance(image, JpegImagePlugin.JpegImageFile)
                 if is_jpeg and _lacks_only_its_end_marker(content):
-                    yield Image.open(io.BytesIO(content + _END_OF_JPEG))
+                    yield _open(io.BytesIO(content + _END_OF_JPEG))
                 else:
                     yield image
+
+
+def _open(file: IO[bytes]) -> Image.Image:
+    start = file.read(64)
+    file.seek(0)
+    for signature, opener in _OPENERS:
+        if re.match(signature, start, re.DOTALL):
+            try:
+                return opener(file)
+            except (SyntaxError, IndexError, TypeError, struct.error) as error:
+                raise UnidentifiedImageError from error
+    raise UnidentifiedImageError
 
 
 @contextmanager
@@ -81,7 +113,7 @@ def _failures_named(name: str) -> Iterator[None]:
     except InputError:
         raise
     except Image.DecompressionBombError as error:
-        raise UnreadableImageError(name, f"over {MAX_PIXELS // 10**6} megapixels") from error
+        raise UnreadableImageError(name, "over Pillow's limit on pixels") from error
     except UnidentifiedImageError as error:
         raise UnreadableImageError(name, "not an image in a format that we read") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
@@ -95,23 +127,26 @@ def _lacks_only_its_end_marker(jpeg: bytes) -> bool:
         return False
 
     def pixels_with(filler: bytes) -> bytes:
-        padded = Image.open(io.BytesIO(jpeg + filler + _END_OF_JPEG))
+        padded = _open(io.BytesIO(jpeg + filler + _END_OF_JPEG))
         return hashlib.sha256(padded.tobytes()).digest()
 
     return pixels_with(b"") == pixels_with(b"\xa5\x5a\xc3" * 400)
 
 
-def read_photo(source: ImageSource, at_least: int | None = None) -> Image.Image:
+def read_photo(
+    source: ImageSource, at_least: int | None = None, name: str | None = None
+) -> Image.Image:
     """Decode a photo as upright sRGB, with any transparency composited on white.
 
     Args:
         source: A path, or an open binary file.
         at_least: Shrink a large photo by a whole factor that keeps both sides this long.
+        name: What an error calls it. By default, its path.
 
-    >>> read_photo("lunch.heic").mode
+    >>> read_photo("lunch.jpg").mode
     'RGB'
     """
-    with open_image(source) as image:
+    with open_image(source, name) as image:
         return upright_rgb(image, at_least)
 
 

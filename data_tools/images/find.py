@@ -4,8 +4,6 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from data_tools.support.errors import InputError
-
 PHOTO_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".gif", ".webp", ".bmp"}
     | {".tif", ".tiff", ".heic", ".heif", ".hif", ".avif"}
@@ -67,15 +65,6 @@ def walk_files(folder: Path, links: list[Path] | None = None) -> Iterator[Path]:
 def find_photos(folder: Path) -> Iterator[Path]:
     """Every photo under `folder`, at any depth, in a fixed order."""
     return filter(is_photo, walk_files(folder))
-
-
-def expand_paths(paths: Iterable[str | Path]) -> list[Path]:
-    """The named files as they are, and the photos inside the named folders."""
-    given = [Path(path) for path in paths]
-    found = [photo for path in given for photo in (find_photos(path) if path.is_dir() else [path])]
-    if not found:
-        raise InputError(f"no photos found in {', '.join(map(str, given))}")
-    return list(dict.fromkeys(found))
 
 
 def output_stems(paths: Iterable[Path]) -> list[str]:

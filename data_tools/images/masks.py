@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
@@ -98,6 +97,8 @@ def orientation_for(photo: Path, mask: Path, labels: np.ndarray) -> int:
         )
     if len(fitting) == 1:
         return fitting[0]
+    import cv2  # only here, since the small install for inference lacks it
+
     square = np.ones((3, 3), np.uint8)
     edges = cv2.morphologyEx(read_square(photo, _OUTLINE_SIDE), cv2.MORPH_GRADIENT, square).sum(
         axis=2

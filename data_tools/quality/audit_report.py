@@ -24,7 +24,7 @@ def write_audit_page(path: Path, result: Audit) -> None:
 
         for problem, rows in result.problems.groupby("problem", sort=False):
             title, shown = f"{str(problem).capitalize()}: {len(rows)}", rows.head(_SHOWN)
-            note = f"The first {_SHOWN}; problems.csv has all." * (len(rows) > _SHOWN)
+            note = f"The first {_SHOWN}; problems.csv has all." if len(rows) > _SHOWN else ""
             if shown.name.isin(result.photos).all():
                 pictures = list(map(picture, shown.name, shown.detail))
                 sections.append(Section(title, note, galleries=[pictures]))

@@ -6,14 +6,13 @@ import io
 import math
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, NoReturn
 
 from data_tools.support.errors import InputError, on_command_line, one_line
 
 DATA_HELP = "class folders, split folders, a CSV list, boxes, sample, fridgesnap or tfds:NAME"
-MODEL_HELP = "foods, a .keras, .tflite or .onnx file, or its folder"
 
 
 class Parser(argparse.ArgumentParser):
@@ -41,72 +40,11 @@ class Parser(argparse.ArgumentParser):
             "--split-seed", type=seed, default=0, help="seed of the split (default: 0)"
         )
 
-    def add_run_options(self, data_help: str, data_required: bool = True) -> None:
-        self.add_argument("--data", required=data_required, help=data_help)
-        self.add_argument(
-            "--out",
-            type=Path,
-            required=True,
-            metavar="RUN",
-            help="run folder to write, or to go on with",
-        )
-        self.add_split_seed()
-
-    def add_training_options(self) -> None:
-        """The options that the training commands of both tasks share."""
-        self.add_argument("--size", type=positive, help="in pixels, in place of the recipe's")
-        self.add_argument("--epochs", type=positive, help="in place of the recipe's")
-        self.add_argument("--learning-rate", type=rate, help="in place of the recipe's")
-        self.add_argument("--batch-size", type=positive, help="in place of the recipe's")
-        self.add_argument("--seed", type=seed, default=0, help="seed of the training (default: 0)")
-        self.add_tensorboard()
-
-    def add_corrections(self) -> None:
-        self.add_argument("--corrections", type=Path, metavar="FILE", help="what review wrote")
-
-    def add_ray(self) -> None:
-        self.add_argument("--ray", metavar="ADDRESS", help="use a Ray cluster; local starts one")
-
-    def add_tensorboard(self) -> None:
-        self.add_argument(
-            "--tensorboard", action="store_true", help="log each epoch to RUN/tensorboard"
-        )
-
     def add_data(self, data_help: str) -> None:
         """The data of a command that only reads it: `--data DIR`, or just `DIR`."""
         either = self.add_mutually_exclusive_group()
         either.add_argument("folder", metavar="DIR", nargs="?", action=_Data, help=data_help)
         either.add_argument("--data", metavar="DIR", help="the same")
-
-    def add_export_options(self) -> None:
-        self.add_argument("model", metavar="MODEL", help="a .keras file")
-        self.add_argument("--out", type=Path, required=True, help="folder to write")
-        self.add_argument(
-            "--format",
-            choices=("litert", "onnx", "coreml"),
-            default="litert",
-            help="default: litert",
-        )
-        self.add_argument(
-            "--quantize", choices=("none", "float16", "int8"), help="default: the recipe's choice"
-        )
-        self.add_argument(
-            "--input-range",
-            choices=("255", "unit"),
-            default="255",
-            help="unit takes pixels in 0-1, as the original app feeds them",
-        )
-        self.add_argument("--data", help="labelled photos to check on (default: the run's test)")
-
-    def add_model_and_photos(self, model_help: str) -> None:
-        self.add_argument("model", metavar="MODEL", help=model_help)
-        self.add_argument("paths", metavar="PATH", nargs="+", help="photos, or folders of photos")
-
-    def add_explain_options(self) -> None:
-        self.add_model_and_photos("a .keras file")
-        self.add_argument("--out", type=Path, required=True, help="folder for the pictures")
-        self.add_argument("--label", help="the class to explain (default: the model's own answer)")
-        self.add_argument("--method", choices=("gradcam", "gradcam++"), default="gradcam")
 
     def add_list(self, flags: str, item: Callable[[str], Any], help: str) -> None:
         """Add an option whose values are separated by spaces or commas. `flags` are its names."""
@@ -156,11 +94,14 @@ def run(
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a class name's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
+    _take_over_pillow()
     token = on_command_line.set(True)
     try:
         sys.exit(main(arguments) or 0)
     except InputError as error:
         _fail(f"error: {error}", 1)
+    except ModuleNotFoundError as error:
+        _fail(f"error: this needs {error.name}, which the full install has: pip install .", 1)
     except BrokenPipeError:
         sys.exit(141)
     except OSError as error:
@@ -170,6 +111,14 @@ def run(
         _fail("\nStopped. The same command goes on from the work that was finished.", 130)
     finally:
         on_command_line.reset(token)
+
+
+def _take_over_pillow() -> None:
+    """A command owns its process, so our decoder's own limit on pixels may replace Pillow's."""
+    from PIL import Image
+
+    Image.MAX_IMAGE_PIXELS = None
+    warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")  # damaged metadata
 
 
 def _fail(message: str, status: int) -> NoReturn:

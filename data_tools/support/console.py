@@ -10,8 +10,31 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+_is_verbose = True
+
+
+def set_verbose(verbose: bool) -> None:
+    """Show or hide progress bars and notes. They are shown at first, on standard error.
+
+    A run's report has its notes either way, and a result names its own `problem`.
+
+    Args:
+        verbose: False hides them.
+
+    >>> set_verbose(False)
+    >>> set_verbose(True)
+    """
+    global _is_verbose
+    _is_verbose = verbose
+
+
+def is_verbose() -> bool:
+    return _is_verbose
+
+
 def say(message: str) -> None:
-    tqdm.write(message, file=sys.stderr)
+    if _is_verbose:
+        tqdm.write(message, file=sys.stderr)
 
 
 def progress(
@@ -19,7 +42,8 @@ def progress(
 ) -> tqdm:
     """A bar with the time remaining. In a log it is written twice a minute."""
     interval = 0.2 if sys.stderr.isatty() else 30
-    return tqdm(items, title, total, leave=False, unit=unit, mininterval=interval, delay=interval)
+    timing = {"mininterval": interval, "delay": interval}
+    return tqdm(items, title, total, leave=False, unit=unit, disable=not _is_verbose, **timing)
 
 
 def format_cell(value: Any) -> str:

@@ -13,9 +13,16 @@ _COMMANDS = {
 
 
 def to_latex(table: pd.DataFrame) -> str:
-    """A `tabular` with three decimals, escaped text, and nothing in the place of a missing value.
+    r"""A `tabular` with three decimals, escaped text, and nothing in the place of a missing value.
 
-    >>> print(to_latex(run.table("table2")))
+    Args:
+        table: Any table of a run.
+
+    Returns:
+        The LaTeX source.
+
+    >>> to_latex(pd.DataFrame({"model": ["a_b"], "accuracy": [0.5]})).splitlines()[4]
+    'a\\_b & 0.500 \\\\'
     """
 
     def row(cells: object) -> str:

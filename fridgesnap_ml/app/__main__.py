@@ -9,6 +9,7 @@ from pathlib import Path
 from data_tools.support import cli
 from data_tools.support.errors import InputError
 from fridgesnap_ml.app.options import add_database
+from fridgesnap_ml.core.options import MODEL_HELP
 
 
 def parser() -> cli.Parser:
@@ -18,7 +19,7 @@ def parser() -> cli.Parser:
         metavar="MODEL",
         nargs="?",
         default="foods",
-        help=f"{cli.MODEL_HELP} (default: foods)",
+        help=f"{MODEL_HELP} (default: foods)",
     )
     parser.add_argument(
         "--shelf",
@@ -65,8 +66,8 @@ def main(arguments: Namespace) -> None:
     from fridgesnap_ml.app.database import Database
     from fridgesnap_ml.app.server import create_app
     from fridgesnap_ml.app.spoonacular import Spoonacular
-    from fridgesnap_ml.classification.usage.loading import load_classifier
-    from fridgesnap_ml.core.web import is_loopback, serve
+    from fridgesnap_ml.classification.serving.loading import load_classifier
+    from fridgesnap_ml.core.serving.web import is_loopback, listen
     from fridgesnap_ml.detection.detector import Detector
 
     database = Database(arguments.database)
@@ -80,7 +81,7 @@ def main(arguments: Namespace) -> None:
     collection = arguments.collect and Collection(arguments.collect, classifier)
     key = os.environ.get("SPOONACULAR_API_KEY", "").strip()
     online = Spoonacular(key) if key else None
-    serve(
+    listen(
         create_app(Camera(classifier, detector, collection), database, cookbook, online, password),
         arguments.host,
         arguments.port,

@@ -15,8 +15,7 @@ from data_tools.images.crop import crop_box
 from data_tools.images.decode import read_photo
 from data_tools.images.drawing import heat_overlay
 from fridgesnap_ml.app.collection import Collection
-from fridgesnap_ml.classification.serving.classifier import Classifier
-from fridgesnap_ml.core.serving.model import Guess
+from fridgesnap_ml.classification.serving.classifier import Classifier, Guess
 from fridgesnap_ml.detection.detector import DETAIL, Detector, Found, draw
 
 _SURE_ABOVE = 0.6
@@ -69,9 +68,9 @@ class Camera:
             model = self.collection.taught(household) if self.collection else self.classifier
             photo = read_photo(upload, DETAIL if self._detector else _KEPT_SIDE // 2)
             found = self._detector.find(photo, model) if self._detector else []
-            guesses = [] if found else model.predict(upload)
+            guesses = [] if found else model.predict(upload).guesses
             now, token = time.time(), secrets.token_hex(12)
-            shown = draw(photo, found) if found else photo
+            shown = draw(photo, found, photo.size) if found else photo
             shot = Shot(
                 household, _jpeg(shown), _pieces(photo, found), guesses, now + _WAIT_SECONDS
             )
@@ -86,7 +85,7 @@ class Camera:
     def gradcam(self, shot: Shot) -> bytes:
         photo = read_photo(io.BytesIO(shot.shown))
         with self._lock:
-            return _jpeg(heat_overlay(photo, self.classifier.explain(photo)[0]))
+            return _jpeg(heat_overlay(photo, self.classifier.explain(photo).coarse_map))
 
     @contextmanager
     def keeping(
@@ -113,7 +112,10 @@ def _pieces(photo: Image.Image, found: Sequence[Found]) -> list[Piece]:
     surest: dict[str, Found] = {}
     for each in found:
         surest.setdefault(each.label, each)
-    return [Piece(label, _jpeg(crop_box(photo, f.box, _CROP_SIDE))) for label, f in surest.items()]
+    return [
+        Piece(label, _jpeg(crop_box(photo, f.shares(photo.size), _CROP_SIDE)))
+        for label, f in surest.items()
+    ]
 
 
 def _jpeg(photo: Image.Image) -> bytes:

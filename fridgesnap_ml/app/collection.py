@@ -16,7 +16,7 @@ from data_tools.support.scratch import atomic
 from fridgesnap_ml.app.database import FIRST_HOUSEHOLD
 from fridgesnap_ml.app.matching import identity
 from fridgesnap_ml.classification.serving.classifier import Classifier
-from fridgesnap_ml.classification.usage.examples import Embedder, WithExamples
+from fridgesnap_ml.classification.serving.examples import Embedder, WithExamples
 
 _REMEMBERED_PER_CLASS = 30  # the newest
 

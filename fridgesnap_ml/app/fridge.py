@@ -93,9 +93,13 @@ class Fridge:
                     added[
                         database.execute(query, (name, time.time(), self.household)).lastrowid
                     ] = name
-            parts = [f"Added {', '.join(added.values())}."] * bool(added)
-            parts += [f"Already on the list: {', '.join(had)}."] * bool(had)
-            parts += ["The photo is kept."] * kept_photos
+            parts = []
+            if added:
+                parts.append(f"Added {', '.join(added.values())}.")
+            if had:
+                parts.append(f"Already on the list: {', '.join(had)}.")
+            if kept_photos:
+                parts.append("The photo is kept.")
             undone = not (added or kept_photos)  # so there is nothing to undo
             self._record(
                 database, token, " ".join(parts) or "Nothing was added.", list(added), [], undone

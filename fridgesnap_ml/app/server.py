@@ -17,7 +17,7 @@ from fridgesnap_ml.app.pages.access import add_access_pages
 from fridgesnap_ml.app.pages.cooking import add_recipe_pages
 from fridgesnap_ml.app.pages.food import add_camera_pages, add_list_pages
 from fridgesnap_ml.app.spoonacular import Spoonacular
-from fridgesnap_ml.core.web import refuse_other_sites
+from fridgesnap_ml.core.serving.web import refuse_other_sites
 
 MAX_PHOTO_BYTES = 30_000_000
 

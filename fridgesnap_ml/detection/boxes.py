@@ -20,3 +20,14 @@ def iou(box: np.ndarray, others: np.ndarray) -> np.ndarray:
 def nesting(box: np.ndarray, others: np.ndarray) -> np.ndarray:
     """The share of the smaller box that lies in the larger."""
     return intersection(box, others) / np.maximum(np.minimum(area(box), area(others)), 1e-12)
+
+
+def without_repeats(
+    boxes: np.ndarray, scores: np.ndarray, least: float, overlap: float
+) -> list[int]:
+    """Non-maximum suppression: the positions of the boxes to keep, best first."""
+    kept: list[int] = []
+    for at in np.argsort(-scores, kind="stable").tolist():
+        if scores[at] > least and iou(boxes[at], boxes[kept]).max(initial=0) <= overlap:
+            kept.append(at)
+    return kept

@@ -2,29 +2,26 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from data_tools.datasets.crops import readable_boxes
-from data_tools.datasets.sources import read_source
 from data_tools.datasets.summary import announce
 from data_tools.formats.listing import Listing
-from data_tools.images.decode import read_photo
+from data_tools.images.inputs import one_image
 from data_tools.support.console import progress
 from fridgesnap_ml import vocabulary
 from fridgesnap_ml.classification.serving.classifier import Classifier
-from fridgesnap_ml.classification.usage.evaluation import (
-    evaluate_labels,
+from fridgesnap_ml.classification.serving.evaluation import (
     model_spelling,
     split_to_score,
 )
-from fridgesnap_ml.classification.usage.loading import load_classifier
 from fridgesnap_ml.core.runs.intervals import with_intervals
 from fridgesnap_ml.core.runs.report import Evaluation
 from fridgesnap_ml.detection.boxes import area, intersection, iou
-from fridgesnap_ml.detection.detector import DETAIL, Detector, Found
+from fridgesnap_ml.detection.detector import Found
+from fridgesnap_ml.detection.prediction import detect_one
 
 _LEAST_OVERLAP = 0.5
 
@@ -43,26 +40,6 @@ class TrueBox:
         return self.crowd or self.difficult
 
 
-def evaluate(model: str | Path | Classifier, data: str | Path) -> Evaluation:
-    """Score a model on labelled photos, leaving out any that it learnt from.
-
-    Args:
-        model: "foods", a model's file or folder, or a loaded classifier.
-        data: Anything that `--data` takes. Only its test split is scored, if it has one. Photos
-            with boxes are scored on the foods that `detect` finds in them.
-
-    Returns:
-        The `scores`, a `per_class` table, and the files that were `left_out`.
-
-    >>> evaluate("runs/best/model.keras", "new-photos").scores["accuracy"]
-    >>> evaluate("foods", "fridge-with-boxes").scores["f1"]
-    """
-    listing = read_source(data)
-    if listing.shapes:
-        return evaluate_boxes(load_classifier(model), listing)
-    return evaluate_labels(load_classifier(model), listing)
-
-
 def evaluate_boxes(classifier: Classifier, listing: Listing) -> Evaluation:
     """Score what `detect` finds in photos with boxes, leaving out any that the model knows."""
     listing = readable_boxes(listing)
@@ -70,25 +47,30 @@ def evaluate_boxes(classifier: Classifier, listing: Listing) -> Evaluation:
     announce(listing, listing.classes, photos, listing.notes)
     split, title = split_to_score(listing)
     scored = [photo for photo in photos if photo.split == split]
-    unseen = classifier.learnt.unseen(scored, [photo for photo in photos if photo.split != split])
+    unseen = classifier.training_photos.unseen(
+        scored, [photo for photo in photos if photo.split != split]
+    )
     boxes = [listing.shapes[photo.name].boxes() for photo in unseen]
     labels = sorted({shape.label for own in boxes for shape, _ in own})
     spelling = {label: model_spelling(classifier.card, label) for label in labels}
-    truths = [
-        [TrueBox(spelling[s.label], box, s.crowd, s.difficult) for s, box in own] for own in boxes
-    ]
-    detector = Detector()
-    found = [
-        [_as_labelled(each, set(spelling.values())) for each in detector.find(photo, classifier)]
-        for photo in (read_photo(p.path, DETAIL) for p in progress(unseen, "Finding food"))
-    ]
+    truths, found, classes = [], [], set(spelling.values())
+    for photo, own in zip(progress(unseen, "Finding food"), boxes, strict=True):
+        result = detect_one(classifier, one_image(photo.path))
+        found.append([_as_labelled(food, classes) for food in result.foods])
+        sides = result.size * 2
+        truths.append(
+            [
+                TrueBox(spelling[s.label], np.multiply(box, sides).tolist(), s.crowd, s.difficult)
+                for s, box in own
+            ]
+        )
     scores, table = score(truths, found)
     scores["learnt_photos_left_out"] = len(scored) - len(unseen)
     return Evaluation(title, scores, table, listing.left_out)
 
 
 def _as_labelled(food: Found, labels: set[str]) -> Found:
-    """Cheddar is right where the data has no cheddar, and says cheese."""
+    """Map a prediction to its parent class when the data set has only the parent."""
     name = vocabulary.find(food.label)
     kinds = [food.label, *(vocabulary.with_kinds(name) if name else [])]
     return replace(food, label=next((kind for kind in kinds if kind in labels), food.label))

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-import cv2
 import numpy as np
 from PIL import Image
-from scipy.special import expit, logit
 
 from data_tools.images.decode import to_square
 from data_tools.support.names import in_words
 from fridgesnap_ml.core.backbones.registry import OWLVIT
 from fridgesnap_ml.core.features.extract import compiled_backbone
 from fridgesnap_ml.core.features.store import FeatureSpec
-from fridgesnap_ml.core.features.text import embed_texts, unit_length
+from fridgesnap_ml.core.features.text import embed_texts
+from fridgesnap_ml.core.numerics import logit, sigmoid, unit_length
+from fridgesnap_ml.detection.boxes import without_repeats
 
 _SIZE = 768
 _ANY_FOOD = (
@@ -42,13 +42,9 @@ class Proposer:
         """The best boxes with an objectness of at least `least`, without near repeats."""
         grid = self._pool(to_square(photo, _SIZE)[np.newaxis])[0]
         boxes, logits = decode(grid, _queries(tuple(classes)))
-        scores = expit(logits)
-        objectness, corner_and_size = (
-            scores.max(axis=1),
-            boxes - np.pad(boxes[:, :2], ((0, 0), (2, 0))),
-        )
-        ranked = cv2.dnn.NMSBoxes(corner_and_size.tolist(), objectness.tolist(), least, _OVERLAP)
-        kept = np.array(ranked, int)[:_MOST_BOXES]
+        scores = sigmoid(logits)
+        objectness = scores.max(axis=1)
+        kept = without_repeats(boxes, objectness, least, _OVERLAP)[:_MOST_BOXES]
         return Proposals(boxes[kept], objectness[kept], scores[kept, len(_ANY_FOOD) :])
 
 
@@ -64,7 +60,7 @@ def decode(grid: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, np.ndarra
     # A box starts from its patch's far corner, at one patch's size.
     corners = np.stack(np.meshgrid(*[np.arange(1, side + 1) / side] * 2), -1).reshape(-1, 2)
     start = np.pad(corners, ((0, 0), (0, 2)), constant_values=1 / side)
-    centre, extent = np.split(expit(offsets + logit((start + 1e-4) / (1 + 2e-4))), 2, axis=1)
+    centre, extent = np.split(sigmoid(offsets + logit((start + 1e-4) / (1 + 2e-4))), 2, axis=1)
     boxes = np.hstack([centre - extent / 2, centre + extent / 2]).clip(0, 1)
     scale = np.where(scale > 0, scale + 1, np.exp(np.minimum(scale, 0)))
     return boxes, (unit_length(vectors) @ queries.T + shift) * scale

@@ -16,9 +16,9 @@ from data_tools.datasets.manifest import load_manifest
 from data_tools.images.decode import read_photo
 from data_tools.images.find import find_photos
 from data_tools.support import cli
-from fridgesnap_ml.classification.config.ours import BEST
-from fridgesnap_ml.classification.probes.doubts import content_problems
-from fridgesnap_ml.classification.probes.linear_probe import probe_features
+from fridgesnap_ml.classification.linear.config import BEST
+from fridgesnap_ml.classification.linear.probe import probe_features
+from fridgesnap_ml.classification.training.label_checks import content_problems
 from results.benchmarks.common import benchmark_parser, record
 
 _SHARE = 0.05

@@ -12,9 +12,9 @@ from data_tools.support import cli
 from data_tools.support.console import print_table, progress
 from data_tools.support.files import write_csv
 from fridgesnap_ml.classification.serving.classifier import Classifier
-from fridgesnap_ml.classification.usage.loading import load_classifier
-from fridgesnap_ml.core.hardware import describe_hardware
+from fridgesnap_ml.classification.serving.loading import load_classifier
 from fridgesnap_ml.core.runs.folder import Run
+from fridgesnap_ml.core.runtime.hardware import describe_hardware
 
 _HIDDEN_SHARES = (0.1, 0.3, 0.5, 0.7)
 
@@ -48,8 +48,9 @@ def main(arguments: Namespace) -> None:
             # As smooth as a real map: scattered noise would destroy the picture, not hide a part.
             maps = {"random": cv2.resize(rng.random((7, 7)), pixels.shape[:2])}
             for method in ("gradcam", "gradcam++"):
-                maps[method], guess = classifier.explain(photo, method=method)
-            index = classifier.card.class_index(guess.label)
+                explanation = classifier.explain(photo, method=method)
+                maps[method] = explanation.coarse_map
+            index = classifier.card.class_index(explanation.label)
             photos.append(
                 {key: deletion_score(classifier, pixels, heat, index) for key, heat in maps.items()}
             )

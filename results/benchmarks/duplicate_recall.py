@@ -14,7 +14,7 @@ import pandas as pd
 
 from data_tools.duplicates.findings import find_duplicates
 from data_tools.images.decode import read_photo
-from data_tools.images.find import expand_paths
+from data_tools.images.find import find_photos
 from data_tools.images.index import Facts, open_index
 from data_tools.support import cli
 from data_tools.support.console import print_table, say
@@ -27,7 +27,7 @@ Groups = list[list[str]]  # file names
 
 def build_set(source: Path, folder: Path, count: int, seed: int) -> dict[int, Path]:
     """Write `<n>-original` and `<n>-<edit>` for `count` photos, and return each one's source."""
-    rng, paths = np.random.default_rng(seed), expand_paths([source])
+    rng, paths = np.random.default_rng(seed), list(find_photos(Path(source)))
     with open_index() as index:
         found = zip(paths, index.inspect(paths), strict=True)
         distinct = list({f.digest: path for path, f in found if isinstance(f, Facts)}.values())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from data_tools.images.find import expand_paths
+from data_tools.images.find import find_photos
 from data_tools.support import cli
 from data_tools.support.console import print_table
 from data_tools.support.files import temporary_cache, write_csv
@@ -47,7 +47,7 @@ def main(arguments: Namespace) -> None:
                 measure("data_tools.dedup", [folder, "--out", Path(scratch, "out")])
                 for _ in range(2)
             )
-            photos = len(expand_paths([folder]))
+            photos = len(list(find_photos(folder)))
             recall = _recall(Path(scratch, "out/duplicates.csv")) if count else None
         rows.append((name, photos, first.seconds, again.seconds, first.peak_gb, recall))
         table = pd.DataFrame(

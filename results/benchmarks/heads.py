@@ -11,12 +11,12 @@ import numpy as np
 
 from data_tools.datasets.manifest import load_manifest
 from data_tools.support import cli
-from fridgesnap_ml.classification.config.paper import Trial
-from fridgesnap_ml.classification.heads import early_stopping, kernels
-from fridgesnap_ml.classification.heads.dense import KerasHead
-from fridgesnap_ml.classification.heads.early_stopping import initial_weights
-from fridgesnap_ml.classification.heads.kernels import update, widen
-from fridgesnap_ml.classification.sweep.trial import feature_spec
+from fridgesnap_ml.classification.paper import early_stopping, kernels
+from fridgesnap_ml.classification.paper.config import Trial
+from fridgesnap_ml.classification.paper.early_stopping import initial_weights
+from fridgesnap_ml.classification.paper.keras_head import KerasHead
+from fridgesnap_ml.classification.paper.kernels import update, widen
+from fridgesnap_ml.classification.paper.trial import feature_spec
 from fridgesnap_ml.core.features.extract import cached_features
 from fridgesnap_ml.core.features.store import Features
 from results.benchmarks.common import benchmark_parser, record

@@ -11,13 +11,13 @@ from data_tools.datasets.manifest import Manifest, load_manifest
 from data_tools.formats.listing import Photo
 from data_tools.support import cli
 from fridgesnap_ml import vocabulary
-from fridgesnap_ml.classification.config.ours import BEST
-from fridgesnap_ml.classification.heads.known import Gate
+from fridgesnap_ml.classification.linear.config import BEST
+from fridgesnap_ml.classification.linear.open_set import OpenSetScore
+from fridgesnap_ml.classification.linear.probe import fit_probe, probe_features
 from fridgesnap_ml.classification.metrics import top_k_accuracy
-from fridgesnap_ml.classification.probes.linear_probe import fit_probe, probe_features
 from fridgesnap_ml.classification.serving.classifier import Classifier, is_known
-from fridgesnap_ml.classification.usage.evaluation import model_spelling
-from fridgesnap_ml.classification.usage.loading import load_classifier
+from fridgesnap_ml.classification.serving.evaluation import model_spelling
+from fridgesnap_ml.classification.serving.loading import load_classifier
 from results.benchmarks.common import benchmark_parser, record
 
 _DRAWS = 3
@@ -90,12 +90,12 @@ def main(arguments: Namespace) -> None:
     fewer = replace(web, photos=[p for p in web.photos if p.label in five], listed=tuple(five))
     rows = []
     for manifest, count in [(web, None), (web, 5), (web, 0), (fewer, None), (fewer, 0)]:
-        gate = fit_probe(
+        open_set = fit_probe(
             BEST.reader, probe_features(BEST, manifest.photos), manifest, _some(manifest, count, 0)
-        ).gate
+        ).open_set
 
-        def knows(photos: list[Photo], gate: Gate = gate) -> np.ndarray:
-            return gate.score(probe_features(BEST, photos)) >= 0
+        def knows(photos: list[Photo], open_set: OpenSetScore = open_set) -> np.ndarray:
+            return open_set.score(probe_features(BEST, photos)) >= 0
 
         named = {
             "model": "best",

@@ -7,8 +7,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from fridgesnap_ml.classification.config.paper import Trial
-from fridgesnap_ml.classification.sweep.trial import feature_spec
+from fridgesnap_ml.classification.paper.config import Trial
+from fridgesnap_ml.classification.paper.trial import feature_spec
 from fridgesnap_ml.core.features.extract import feature_model
 
 _TIMED_STEPS = 3

@@ -10,10 +10,10 @@ from dataclasses import replace
 
 from data_tools.datasets.manifest import load_manifest
 from data_tools.support import cli
-from fridgesnap_ml.classification.config.paper import Trial
-from fridgesnap_ml.classification.heads.early_stopping import fit_head
+from fridgesnap_ml.classification.paper.config import Trial
+from fridgesnap_ml.classification.paper.early_stopping import fit_head
+from fridgesnap_ml.classification.paper.trial import feature_spec
 from fridgesnap_ml.classification.reports.evidence import score_splits
-from fridgesnap_ml.classification.sweep.trial import feature_spec
 from fridgesnap_ml.core.backbones.spec import Preprocessing
 from fridgesnap_ml.core.features.extract import cached_features
 from fridgesnap_ml.core.features.store import FeatureSpec

@@ -23,13 +23,13 @@ from data_tools.support import cli
 from data_tools.support.console import print_table
 from data_tools.support.files import read_json, temporary_cache, write_csv, write_json
 from data_tools.support.machine import measure
-from fridgesnap_ml.classification.config import paper
-from fridgesnap_ml.classification.heads.early_stopping import make_head
-from fridgesnap_ml.classification.sweep.scheduler import TrialScheduler
-from fridgesnap_ml.classification.sweep.trial import feature_spec, local_executor
+from fridgesnap_ml.classification.paper import config as paper
+from fridgesnap_ml.classification.paper.early_stopping import make_head
+from fridgesnap_ml.classification.paper.scheduler import TrialScheduler
+from fridgesnap_ml.classification.paper.trial import feature_spec, local_executor
 from fridgesnap_ml.core.features.extract import cached_features, make_extractor
 from fridgesnap_ml.core.features.store import Features
-from fridgesnap_ml.core.hardware import describe_hardware
+from fridgesnap_ml.core.runtime.hardware import describe_hardware
 from fridgesnap_ml.core.training.driver import open_run
 from fridgesnap_ml.core.training.tracking import UNTRACKED
 

@@ -16,7 +16,7 @@ from data_tools.support import cli
 from data_tools.support.console import print_table
 from data_tools.support.errors import InputError
 from data_tools.support.files import write_csv
-from fridgesnap_ml.core.hardware import describe_hardware, keep_freed_memory
+from fridgesnap_ml.core.runtime.hardware import describe_hardware, keep_freed_memory
 
 _WARM_UP, _TIMED = 2, 10
 # Run by another environment's Python, since PyTorch is no dependency of ours. A step a line.

@@ -10,6 +10,7 @@ import numpy as np
 
 from data_tools.datasets.mask_set import MaskSet, Pair, load_masks
 from data_tools.datasets.mask_sources import as_indices
+from data_tools.datasets.sources import Data, read_source
 from data_tools.datasets.splits import leaked
 from data_tools.formats.class_list import ClassList, read_class_list
 from data_tools.formats.mask_files import class_list_for
@@ -27,41 +28,50 @@ from segmentation.serving.segmenter import Segmenter, labels_at, load_segmenter
 
 
 def evaluate(
-    model: str | Path, data: str | Path, limit: int | None = None, split_seed: int = 0
+    model: str | Path | Segmenter, data: Data, limit: int | None = None, split_seed: int = 0
 ) -> Evaluation:
     """Score a saved model, or a folder of `<stem>.png` masks, on a data set's test split.
 
     Args:
-        model: A model's file or folder, or a folder of masks from another tool.
-        data: Anything that `--data` takes. Photos that the model learnt from are left out.
-        limit: Use at most this many photos in all, as a run with `--limit` did.
+        model: A model's file or folder, a loaded segmenter, or a folder of masks from another tool.
+        data: Any data set with masks or outlines, or images with masks, which are all scored.
+            Photos that the model was trained on are left out.
+        limit: Use at most this many photos in all, as a run with that limit did.
         split_seed: Decides the test split of data that gives none.
 
     Returns:
-        The `scores` and a `per_class` table.
+        An `Evaluation`, whose scores include "miou".
 
-    >>> evaluate("runs/trays/model.keras", "trays").scores["miou"]
+    >>> evaluate("trays/masks", "trays").scores["miou"]
+    1.0
     """
-    folder = Path(model)
-    if folder.is_dir() and not any((folder / f"model{suffix}").exists() for suffix in ENGINES):
+    folder = Path(model) if isinstance(model, str | Path) else None
+    if (
+        folder
+        and folder.is_dir()
+        and not any((folder / f"model{suffix}").exists() for suffix in ENGINES)
+    ):
         dataset = load_masks(data, limit, split_seed, test_only=True)
         return _score_folder(folder, dataset)
     segmenter = load_segmenter(model)
-    dataset, learnt = held_out_pairs(segmenter, data, limit, split_seed)
+    dataset, seen = held_out_pairs(segmenter, data, limit, split_seed)
     result = score_model(segmenter, dataset)
-    return replace(result, scores=result.scores | {"learnt_photos_left_out": learnt})
+    return replace(result, scores=result.scores | {"learnt_photos_left_out": seen})
 
 
 def held_out_pairs(
-    segmenter: Segmenter, data: str | Path, limit: int | None = None, split_seed: int = 0
+    segmenter: Segmenter, data: Data, limit: int | None = None, split_seed: int = 0
 ) -> tuple[MaskSet, int]:
     """The test pairs that a model did not learn from, and how many others there were."""
     run_folder = segmenter.path.parent if segmenter.path else None
-    dataset = load_masks(data, limit, split_seed, run_folder, test_only=True)
+    listing = read_source(data, "outlines", segmenter.classes)
+    if not isinstance(data, str | Path) and not any(photo.split for photo in listing.photos):
+        listing = replace(listing, photos=[replace(p, split="test") for p in listing.photos])
+    dataset = load_masks(listing, limit, split_seed, run_folder, test_only=True)
     dataset = dataset.with_classes(segmenter.card.classes)
     test = dataset.part("test")
     others = [pair.photo for pair in dataset.pairs if pair.photo.split != "test"]
-    unseen = set(segmenter.learnt.unseen([pair.photo for pair in test], others))
+    unseen = set(segmenter.training_photos.unseen([pair.photo for pair in test], others))
     return replace(dataset, pairs=[p for p in test if p.photo in unseen]), len(test) - len(unseen)
 
 

@@ -7,23 +7,27 @@ import numpy as np
 
 from data_tools.datasets import stored
 from data_tools.datasets.mask_set import load_masks
+from data_tools.datasets.sources import Data
 from data_tools.images.masks import resize_labels
 from fridgesnap_ml.core.export.checked import Check, Export, export_model
+from fridgesnap_ml.core.export.source import Interface
+from fridgesnap_ml.core.export.tflite import Tables
 from segmentation.metrics import counts, scores
 from segmentation.serving.evaluation import held_out_pairs
 from segmentation.serving.segmenter import Segmenter, load_segmenter
 
 _CHECK_PHOTOS = 100
+_MEDIAPIPE_SOFTMAX = 2  # the activation that MediaPipe should apply to the logits
 
 
 def export(
-    model: str | Path,
+    model: str | Path | Segmenter,
     out: str | Path,
     *,
     format: str = "litert",
     quantize: str | None = None,
     input_range: str = "255",
-    data: str | Path | None = None,
+    data: Data | None = None,
 ) -> Export:
     """Write the model, `labels.txt` and `model-card.md` into `out`.
 
@@ -35,11 +39,18 @@ def export(
         input_range: "255", or "unit" for a file that takes pixels in 0-1.
         data: Annotated photos to check on. By default, the test photos of the model's run.
 
-    >>> export("runs/trays", "phone").scores["exported_miou"]
+    Returns:
+        An `Export`, with the file's `path` and how it compared with the original.
+
+    >>> export("runs/trays", "phone-segmenter").path.name
+    'model.tflite'
     """
     original = load_segmenter(model, ("segmenter",))
+    tables = Tables()
+    options = {"SEGMENTER_METADATA": tables.finish(tables(_MEDIAPIPE_SOFTMAX), b"V001")}
     return export_model(
         original,
+        Interface(["logits"], __package__, labels_whole_photo=False, tflite_metadata=options),
         out,
         lambda: _find_check(original, data),
         format=format,
@@ -49,12 +60,12 @@ def export(
     )
 
 
-def _find_check(original: Segmenter, data: str | Path | None) -> Check:
+def _find_check(original: Segmenter, data: Data | None) -> Check:
     split = Path(original.path or "").parent / stored.FILE_NAME
     if data is None and not ((root := stored.data_root(split)) and root.exists()):
         drawings = load_masks("sample")
         return Check(drawings.title, [pair.photo.path for pair in drawings.part("test")])
-    dataset = held_out_pairs(original, data or split)[0]
+    dataset = held_out_pairs(original, split if data is None else data)[0]
     pairs, size, classes = dataset.pairs[:_CHECK_PHOTOS], original.card.size, len(dataset.classes)
 
     def miou(predicted: Sequence[np.ndarray]) -> dict[str, float]:

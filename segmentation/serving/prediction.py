@@ -1,70 +1,113 @@
 """What `predict` writes: masks, overlays, each food's share, and polygons to correct by hand."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Literal, overload
 
-import cv2
 import numpy as np
 import pandas as pd
 from PIL import Image
 
-from data_tools.images.decode import to_square, upright_size
-from data_tools.images.overlay import food_shares, overlay
-from data_tools.support.files import printable, write_csv, write_json, write_text
+from data_tools.images.inputs import Images, InputImage
+from data_tools.support.errors import InputError
+from data_tools.support.files import write_csv, write_json, write_text
+from data_tools.support.outputs import Outputs
 from fridgesnap_ml.core.serving.batch import PhotoBatch
-from segmentation.serving.segmenter import labels_at, load_segmenter
+from fridgesnap_ml.core.serving.results import collected
+from segmentation.serving.segmenter import Segmentation, Segmenter, load_segmenter
 
 _SMALLEST_SHAPE = 2e-4  # of the photo's area
 _OUTLINE_TOLERANCE = 1.5e-3  # of its diagonal, which leaves few enough points to drag
 
 
+@overload
 def predict(
-    model: str | Path, paths: Iterable[str | Path], out: str | Path, labelme: bool = False
-) -> int:
-    """Write `masks/`, `overlays/`, `shares.csv` and `classes.txt` into `out`.
+    model: str | Path | Segmenter,
+    images: Images,
+    out: str | Path | None = ...,
+    labelme: bool = ...,
+    *,
+    stream: Literal[False] = ...,
+) -> list[Segmentation]: ...
+@overload
+def predict(
+    model: str | Path | Segmenter,
+    images: Images,
+    out: str | Path | None = ...,
+    labelme: bool = ...,
+    *,
+    stream: Literal[True],
+) -> Iterator[Segmentation]: ...
+def predict(
+    model: str | Path | Segmenter,
+    images: Images,
+    out: str | Path | None = None,
+    labelme: bool = False,
+    *,
+    stream: bool = False,
+) -> list[Segmentation] | Iterator[Segmentation]:
+    """Outline the foods in each photo.
 
     Args:
-        model: A segmenter's file, or the folder that holds it.
-        paths: Photos, or folders of them.
-        out: The folder to write.
+        model: A segmenter's file or folder, or a loaded segmenter.
+        images: One or many photos.
+        out: A folder in which to write `masks/`, `overlays/`, `shares.csv` and `classes.txt`.
         labelme: Also write `labelme/`, with each mask as polygons that LabelMe can edit.
+        stream: Yield each result as it is made, and keep none. A mask takes a byte a pixel.
 
     Returns:
-        The number of files that could not be read.
+        A `Segmentation` for each photo, in order.
 
-    >>> predict("runs/trays/model.keras", ["lunch.jpg"], "predicted")
-    0
+    >>> list(predict("runs/trays", "lunch.jpg")[0].shares.columns)
+    ['food', 'pixels', 'share', 'share_of_photo']
     """
-    patterns = ["masks/{}.png", "overlays/{}.jpg"] + ["labelme/{}.json"] * labelme
-    batch = PhotoBatch(paths, out, patterns, ["shares.csv", "classes.txt"])
-    # Among masks that someone drew, a predicted one would pass for the truth.
-    batch.outputs.require_only_ours("masks")
+    patterns = ["masks/{}.png", "overlays/{}.jpg"]
+    if labelme:
+        patterns.append("labelme/{}.json")
+    batch = PhotoBatch(images, out, patterns, ["shares.csv", "classes.txt"])
+    if labelme and not (batch.outputs and all(image.path for image in batch.images)):
+        raise InputError("labelme= needs out=, and photos that are files for LabelMe to open")
+    if batch.outputs:  # among masks that someone drew, a predicted one would pass for the truth
+        batch.outputs.require_only_ours("masks")
     segmenter = load_segmenter(model, ("segmenter",))
-    classes, size = segmenter.card.classes, segmenter.card.size
+    if batch.outputs:
+        return collected(_written(segmenter, batch, batch.outputs), stream)
+    return collected(batch.map(segmenter.predict, Segmentation, "Segmenting", None), stream)
 
-    def write(path: Path, photo: Image.Image, names: list[str]) -> pd.DataFrame:
-        labels = labels_at(segmenter.logits(to_square(photo, size)), upright_size(path)[::-1])
-        batch.save(names[0], Image.fromarray(labels))
-        batch.save(names[1], overlay(photo, labels, classes))
-        if labelme:
-            with batch.outputs.write(names[2]) as draft:
-                write_json(draft, as_labelme(labels, classes, path, Path(out, "labelme")))
-        return food_shares(labels, classes).assign(
-            path=printable(path), mask=printable(Path(names[0]).name)
-        )
 
-    tables = list(batch.map(write, size))
+def _written(segmenter: Segmenter, batch: PhotoBatch, outputs: Outputs) -> Iterator[Segmentation]:
+    classes, tables = segmenter.classes, []
+
+    def write(image: InputImage) -> Segmentation:
+        result = segmenter.predict(image)
+        mask_name, overlay_name, *labelme_names = batch.files_of(image)
+        batch.save(mask_name, Image.fromarray(result.mask))
+        batch.save(overlay_name, result.plot())
+        for name in labelme_names:
+            assert image.path is not None
+            with outputs.write(name) as draft:
+                write_json(
+                    draft, as_labelme(result.mask, classes, image.path, outputs.folder / "labelme")
+                )
+        return result
+
+    for result in batch.map(write, Segmentation, "Segmenting", workers=None):
+        if not result.problem:
+            mask_name = Path(batch.files_of(result.image)[0]).name
+            tables.append(result.shares.assign(path=result.image.name, mask=mask_name))
+        yield result
     columns = ["path", "mask", "food", "pixels", "share", "share_of_photo"]
-    with batch.outputs.write("shares.csv") as draft:
+    with outputs.write("shares.csv") as draft:
         write_csv(draft, pd.concat(tables or [pd.DataFrame()]).reindex(columns=columns))
-    with batch.outputs.write("classes.txt") as draft:
+    with outputs.write("classes.txt") as draft:
         write_text(draft, "".join(f"{at} {name}\n" for at, name in enumerate(classes)))
-    return batch.unreadable
 
 
 def as_labelme(labels: np.ndarray, classes: Sequence[str], photo: Path, folder: Path) -> dict:
     """LabelMe has no holes, so one that shows the background is a shape of that class."""
+    import cv2  # only here, since the small install for inference lacks it
+
     tolerance, shapes = _OUTLINE_TOLERANCE * np.hypot(*labels.shape), []
     for at in np.flatnonzero(Image.fromarray(labels).histogram()).tolist():
         outlines, nesting = cv2.findContours(

@@ -1,15 +1,23 @@
 """A saved segmenter or multi-label classifier, ready to answer."""
 
+import base64
+import io
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from PIL import Image
-from scipy.special import expit, softmax
 
-from data_tools.images.decode import read_square, to_square, upright_size
+from data_tools.images.inputs import Images, OneImage, is_one_image, one_image
+from data_tools.images.overlay import food_shares, overlay
 from data_tools.support.errors import InputError
-from fridgesnap_ml.core.serving.model import Guess, SavedModel
+from fridgesnap_ml.core.numerics import sigmoid, softmax
+from fridgesnap_ml.core.runtime.host import load_keras_quietly
+from fridgesnap_ml.core.serving.batch import PhotoBatch
+from fridgesnap_ml.core.serving.model import SavedModel
+from fridgesnap_ml.core.serving.results import Result
 
 if TYPE_CHECKING:
     import keras
@@ -45,11 +53,46 @@ def labels_at(logits: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return labels
 
 
+@dataclass(frozen=True, eq=False)
+class Segmentation(Result):
+    """One photo's mask.
+
+    Attributes:
+        mask: Class indices as uint8, with the height and width of the upright photo.
+        classes: The name of each index, background first.
+        shares: A table of every food, largest first, with its `pixels`, its `share` of the area
+            that is food, and its `share_of_photo`.
+    """
+
+    mask: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.uint8), repr=False)
+    classes: list[str] = field(default_factory=list)
+
+    @property
+    def shares(self) -> pd.DataFrame:
+        return food_shares(self.mask, self.classes)
+
+    def _draw(self, photo: Image.Image) -> Image.Image:
+        return overlay(photo, self.mask, self.classes)
+
+    def _fields(self) -> dict[str, Any]:
+        content = io.BytesIO()
+        Image.fromarray(self.mask).save(content, "PNG")
+        return {
+            "size": list(self.mask.shape[::-1]),
+            "classes": self.classes,
+            "shares": self.shares.to_dict("records"),
+            "mask": base64.b64encode(content.getvalue()).decode(),
+        }
+
+
 class Segmenter(SavedModel):
+    """A model that outlines each food. `load_segmenter` opens one. Threads may share it."""
+
     kinds = ("segmenter", "multi-label")
 
     @staticmethod
     def load_graph(path: Path) -> "keras.Model":
+        load_keras_quietly()
         import segmentation.models.layers  # noqa: F401  (it registers a layer of the U-Nets)
 
         return SavedModel.load_graph(path)
@@ -65,49 +108,76 @@ class Segmenter(SavedModel):
         outputs = len(self.card.classes) - (self.card.kind == "multi-label")
         return output.shape[-1] == outputs and bool(np.isfinite(output).all())
 
-    def segment(self, photo: str | Path) -> np.ndarray:
-        """Class indices at the upright photo's size."""
-        shape = upright_size(photo)[::-1]
-        return labels_at(self.logits(read_square(photo, self.card.size)), shape)
+    def predict(self, images: Images) -> Any:
+        """The mask of one photo, or of many.
 
-    def explain(
-        self, photo: Image.Image, label: str | None = None, method: str = "gradcam"
-    ) -> tuple[np.ndarray, Guess]:
-        """Grad-CAM for `label`, or for the largest food, with its probability there."""
+        Args:
+            images: One or many photos.
+
+        Returns:
+            One `Segmentation` for one photo, which must be readable. For a folder, a batch or a
+            list, a list of them.
+
+        >>> load_segmenter("runs/trays").predict("lunch.jpg").mask.shape
+        (240, 320)
+        """
+        if self.card.kind != "segmenter":
+            raise InputError("a multi-label model names the foods of a photo, and draws no mask")
+        if not is_one_image(images):
+            return list(PhotoBatch(images).map(self.predict, Segmentation, "Segmenting", None))
+        image = one_image(images)
+        mask = labels_at(self.logits(image.square(self.card.size)), image.size[::-1])
+        return Segmentation(image, mask, self.card.classes)
+
+    def segment(self, image: OneImage) -> np.ndarray:
+        """Just the mask of one photo.
+
+        Args:
+            image: One photo.
+
+        Returns:
+            Class indices as uint8, with the height and width of the upright photo.
+        """
+        return self.predict(one_image(image)).mask
+
+    def _explain(
+        self, pixels: np.ndarray, index: int | None, method: str
+    ) -> tuple[int, float, bool, np.ndarray]:
+        """A class is explained over its own pixels. The default class is the largest food."""
+        gradcam, logits = self.gradcam, self.logits(pixels)
+        if self.card.kind == "multi-label":
+            if index == 0:
+                raise InputError("a multi-label model has no output for the background")
+            food = int(logits.argmax()) if index is None else index - 1
+            heat = gradcam(pixels, lambda x: x[:, food], method)
+            return food + 1, float(sigmoid(logits[food])), True, heat
+
         import keras
 
-        pixels = to_square(photo, self.card.size)
-        logits, classes = self.logits(pixels), self.card.classes
-        if self.card.kind == "multi-label":
-            index = self.card.class_index(label) if label else 1 + int(logits.argmax())
-            if index == 0:
-                raise InputError(f"a multi-label model has no output for {label!r}, the background")
-            heat = self.gradcam(pixels, lambda x: x[:, index - 1], method)
-            return heat, Guess(classes[index], float(expit(logits[index - 1])))
-
-        probabilities = softmax(logits, axis=-1)
-        index = (
-            self.card.class_index(label)
-            if label
-            else 1 + int(probabilities.sum(axis=(0, 1))[1:].argmax())
-        )
+        probabilities = softmax(logits)
+        if index is None:
+            index = 1 + int(probabilities.sum(axis=(0, 1))[1:].argmax())
         region, own = logits.argmax(axis=-1) == index, probabilities[..., index]
-        region = region if region.any() else own >= np.quantile(own, 0.99)
+        if not region.any():
+            region = own >= np.quantile(own, 0.99)
         weights = (region / region.sum()).astype(np.float32)
-        heat = self.gradcam(
-            pixels, lambda x: keras.ops.sum(x[..., index] * weights, (1, 2)), method
-        )
-        return heat, Guess(classes[index], float(own[region].mean()))
+        heat = gradcam(pixels, lambda x: keras.ops.sum(x[..., index] * weights, (1, 2)), method)
+        return index, float(own[region].mean()), True, heat
 
 
-def load_segmenter(path: str | Path, kinds: tuple[str, ...] = Segmenter.kinds) -> Segmenter:
+def load_segmenter(
+    path: str | Path | Segmenter, kinds: tuple[str, ...] = Segmenter.kinds
+) -> Segmenter:
     """Open a segmenter or a multi-label model.
 
     Args:
         path: A `.keras`, `.tflite` or `.onnx` file, or the folder that holds one.
         kinds: The kinds of model to accept.
 
-    >>> load_segmenter("runs/trays").segment("lunch.jpg").shape
-    (3024, 4032)
+    Returns:
+        The `Segmenter`.
+
+    >>> load_segmenter("runs/trays").classes[0]
+    'background'
     """
     return Segmenter.load(path, *kinds)

@@ -7,8 +7,8 @@ from fridgesnap_ml.app.cookbook import BUILT_IN, read_cookbook
 from fridgesnap_ml.app.database import Database
 from fridgesnap_ml.app.fridge import Fridge
 from fridgesnap_ml.app.server import create_app
-from fridgesnap_ml.classification.usage.loading import load_classifier
-from fridgesnap_ml.core.features.text import unit_length
+from fridgesnap_ml.classification.serving.loading import load_classifier
+from fridgesnap_ml.core.numerics import unit_length
 from fridgesnap_ml.detection.detector import Found
 
 
@@ -27,7 +27,9 @@ class MeanColour:
 
 class TwoFoods:
     def find(self, photo, classifier):
-        return [Found("milk", 0.9, (0, 0, 0.5, 1), 0.5), Found("lime", 0.6, (0.5, 0, 1, 1), 0.2)]
+        width, height = photo.size
+        left, right = (0, 0, width // 2, height), (width // 2, 0, width, height)
+        return [Found("milk", 0.9, left, 0.5), Found("lime", 0.6, right, 0.2)]
 
 
 @pytest.fixture

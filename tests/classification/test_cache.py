@@ -118,13 +118,13 @@ def test_a_photo_edited_during_a_run_is_not_stored_under_its_old_digest(tiny, ph
     assert FeatureStore(FeatureSpec(tiny, 32)).missing([listed[0].digest])
 
 
-def test_a_convnets_sizes_share_one_program_and_keep_their_own_features(tiny):
+def test_a_convnets_sizes_share_one_compiled_model_and_keep_their_own_features(tiny):
     backbone = replace(tiny, any_size=True, min_size=24)
     for size in (32, 45):
         spec = FeatureSpec(backbone, size)
         pixels = np.random.default_rng(size).uniform(0, 255, (2, size, size, 3))
         (features,) = make_extractor(spec)([pixels])
         np.testing.assert_allclose(features, feature_model(spec)(pixels), atol=1e-4)
-    assert len(list((cache_root() / "programs").glob("*.program"))) == 1
+    assert len(list((cache_root() / "compiled").glob("*.bin"))) == 1
     with pytest.raises(InputError, match="at least 24 px"):
         make_extractor(FeatureSpec(backbone, 16))

@@ -8,8 +8,8 @@ import pytest
 
 from data_tools.support.files import temporary_cache
 from fridgesnap_ml.api import Grid, sweep, train
-from fridgesnap_ml.core import cluster as ours
-from fridgesnap_ml.core.cluster import extracting_on
+from fridgesnap_ml.core.training import cluster as ours
+from fridgesnap_ml.core.training.cluster import extracting_on
 
 
 @pytest.fixture

@@ -6,13 +6,13 @@ import pytest
 from data_tools.datasets.manifest import load_manifest
 from data_tools.images.decode import read_square
 from fridgesnap_ml.classification import metrics
-from fridgesnap_ml.classification.config import paper
-from fridgesnap_ml.classification.heads import dense, early_stopping, linear
-from fridgesnap_ml.classification.heads.blend import fit_blend
-from fridgesnap_ml.classification.heads.fused import FusedHead
-from fridgesnap_ml.classification.heads.known import fit_subspace_gate
-from fridgesnap_ml.classification.serving.assemble import paper_model
-from fridgesnap_ml.classification.sweep.trial import feature_spec
+from fridgesnap_ml.classification.linear import lda as linear
+from fridgesnap_ml.classification.linear.blend import fit_blend
+from fridgesnap_ml.classification.linear.open_set import fit_subspace_score
+from fridgesnap_ml.classification.paper import config as paper, early_stopping, keras_head as dense
+from fridgesnap_ml.classification.paper.fused_head import FusedHead
+from fridgesnap_ml.classification.paper.trial import feature_spec
+from fridgesnap_ml.classification.serving.saving import paper_model
 from fridgesnap_ml.core.features.extract import cached_features
 from fridgesnap_ml.core.features.store import Features
 
@@ -180,6 +180,6 @@ def test_held_out_answers_expose_a_wrong_label():
 
 def test_the_gate_without_text_keeps_about_95_percent_and_rejects_other_directions():
     (x, y), new = blobs(150, 0, 4), blobs(500, 1, 4)[0]
-    gate = fit_subspace_gate(x, np.arange(len(y)), y >= 0)[0]
-    assert 0.93 < (gate.score(new) >= 0).mean() < 0.98
-    assert (gate.score(new + 2.5 * np.eye(40)[20]) >= 0).mean() < 0.05
+    open_set = fit_subspace_score(x, np.arange(len(y)), y >= 0)[0]
+    assert 0.93 < (open_set.score(new) >= 0).mean() < 0.98
+    assert (open_set.score(new + 2.5 * np.eye(40)[20]) >= 0).mean() < 0.05

@@ -13,7 +13,7 @@ from data_tools.datasets.sample import draw_plate
 from data_tools.images.decode import read_square
 from data_tools.support.errors import InputError
 from fridgesnap_ml.api import export, load_classifier, train, write_explanations
-from fridgesnap_ml.core import hardware, litert
+from fridgesnap_ml.core.runtime import hardware, litert
 from fridgesnap_ml.core.serving import card
 from fridgesnap_ml.core.serving.gradcam import GradCam
 

@@ -23,10 +23,10 @@ def spoilt(tiny, draw_classes, tmp_path):
 def test_from_review_to_a_better_model(spoilt, serve, page, tmp_path):
     (data, first), review = spoilt, Review(spoilt[1])
     before = sorted(data.rglob("*"))
-    assert "wrong" in review.doubts[0].photo.name
+    assert "wrong" in review.items[0].photo.name
     # The tiny model also doubts a few right labels, which the page below leaves out.
-    review.doubts = [doubt for doubt in review.doubts if "wrong" in doubt.photo.name]
-    assert len(review.doubts) == 6
+    review.items = [item for item in review.items if "wrong" in item.photo.name]
+    assert len(review.items) == 6
     page.goto(serve(create_app(review, "train")))
     expect(page.locator("article").first).to_be_focused()
     for key in "durrrrr":
@@ -87,14 +87,14 @@ def test_only_blind_decisions_change_the_test_score(spoilt, tmp_path):
     table.to_csv(data, index=False)
     first = api.train(data, tmp_path / "listed", backbones="tiny", size=48)
     blind = Review(first, blind=True)
-    assert {doubt.photo.path for doubt in blind.doubts} == set(first.photos("test"))
-    assert not any(doubt.predicted for doubt in blind.doubts)
-    assert all(doubt.photo.split != "test" for doubt in Review(first).doubts)
+    assert {item.photo.path for item in blind.items} == set(first.photos("test"))
+    assert not any(item.predicted for item in blind.items)
+    assert all(item.photo.split != "test" for item in Review(first).items)
 
     mistakes = set(first.table("predictions").query("label != predicted").path)
     assert mistakes
-    for number, doubt in enumerate(blind.doubts):
-        if doubt.photo.name in mistakes:
+    for number, item in enumerate(blind.items):
+        if item.photo.name in mistakes:
             blind.decide(number, "drop")
     prompted = tuple(replace(decision, blind="") for decision in blind.decisions)
     Corrections(prompted).write(tmp_path / "prompted.csv")

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
-from fridgesnap_ml.classification.config import paper
-from fridgesnap_ml.classification.sweep.search import search
+from fridgesnap_ml.classification.paper import config as paper
+from fridgesnap_ml.classification.paper.search import search
 
 PAPERS_WINNERS = {"densenet121", "adagrad", 224, 0.5, "swish"}
 

@@ -2,7 +2,7 @@ import keras
 import numpy as np
 import pytest
 
-from fridgesnap_ml.core.hardware import set_precision
+from fridgesnap_ml.core.runtime.hardware import set_precision
 from fridgesnap_ml.core.serving.card import Card, save_model
 from segmentation.models import light, paper, zoo
 from segmentation.models.objectives import pixel_loss

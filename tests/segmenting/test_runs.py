@@ -16,9 +16,9 @@ from data_tools.support.errors import InputError
 from fridgesnap_ml.core.training import loop
 from segmentation import config
 from segmentation.api import evaluate, load_segmenter, train
-from segmentation.experiments import stages
 from segmentation.metrics.scores import pixel_loss
 from segmentation.models.feeds import TokenFeed
+from segmentation.training import stages
 
 SMALL = {"size": 32, "epochs": 3, "limit": 30}
 
@@ -118,7 +118,7 @@ import fridgesnap_ml, tensorflow as tf
 tf.config.set_logical_device_configuration(
     tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2)
 from segmentation.api import train
-from segmentation.experiments import stages
+from segmentation.training import stages
 from segmentation import config
 from data_tools.support.errors import InputError
 two = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])

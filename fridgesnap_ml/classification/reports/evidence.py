@@ -9,12 +9,12 @@ from scipy.special import softmax
 from data_tools.datasets.manifest import Manifest
 from data_tools.datasets.splits import leaked
 from data_tools.formats.listing import Photo
-from data_tools.images.decode import read_for_model, read_photo
+from data_tools.images.decode import read_photo
 from data_tools.support.console import progress
 from data_tools.support.files import write_json
 from data_tools.support.pages import photo_uri
 from data_tools.support.scratch import atomic
-from fridgesnap_ml.classification.heads.known import Gate
+from fridgesnap_ml.classification.linear.open_set import OpenSetScore
 from fridgesnap_ml.classification.metrics import split_scores, summary
 from fridgesnap_ml.core.runs.folder import Run
 
@@ -52,13 +52,13 @@ def score_splits(manifest: Manifest, logits: np.ndarray) -> dict[str, float]:
 
 
 def known_scores(
-    manifest: Manifest, gate: Gate, features: np.ndarray, kept: np.ndarray
+    manifest: Manifest, open_set: OpenSetScore, features: np.ndarray, kept: np.ndarray
 ) -> dict[str, float]:
     """The gate's threshold, and the shares of held-out and of test photos that it lets pass."""
-    scores = {"known_threshold": gate.threshold}
+    scores = {"known_threshold": open_set.threshold}
     if len(test := manifest.indices("test")):
         scores["val_known"] = float(kept.mean())
-        scores["test_known"] = float((gate.score(features[test]) >= 0).mean())
+        scores["test_known"] = float((open_set.score(features[test]) >= 0).mean())
     return scores
 
 
@@ -145,9 +145,7 @@ def _gradcam_row(classifier: "Classifier", photos: list[Photo]) -> list[tuple[st
 
     row = []
     for photo in progress(photos, "Grad-CAM"):
-        picture = read_for_model(photo.path, classifier.card.size)
-        heat, guess = classifier.explain(picture, photo.label)
-        row.append(
-            (photo_uri(heat_overlay(picture, heat), 160), f"{guess.label} {guess.probability:.0%}")
-        )
+        shown = classifier.explain(photo.path, photo.label)
+        picture = heat_overlay(read_photo(photo.path, 448), shown.coarse_map)
+        row.append((photo_uri(picture, 160), f"{shown.label} {shown.probability:.0%}"))
     return row

@@ -123,7 +123,7 @@ def _winner(run: Run) -> Iterator[Section]:
     )
     note = "The frozen features of test photos, pooled, on their first two principal components."
     yield Section(
-        "PCA of the classes" + " (Figure 5)" * (run.command == "sweep"),
+        "PCA of the classes (Figure 5)" if run.command == "sweep" else "PCA of the classes",
         note,
         plot=plots.class_scatter(run.plot_path("pca"), run.table("pca")),
     )

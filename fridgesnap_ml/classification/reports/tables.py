@@ -128,10 +128,12 @@ def summary_lines(run: Run) -> list[str]:
         )
     if run.has("per_class.csv"):
         weak = run.table("per_class").query("f1 < 0.9 and photos > 0").nsmallest(3, "f1")["class"]
-        lines += [f"Next, add photos of its weakest classes: {', '.join(weak)}."] * (len(weak) > 0)
+        if len(weak):
+            lines.append(f"Next, add photos of its weakest classes: {', '.join(weak)}.")
     if run.has("doubted_labels.csv") and (doubted := len(run.table("doubted_labels"))):
         folder = shlex.quote(printable(run.folder))
-        lines.append(f"Check {doubted} doubted labels: python -m fridgesnap_ml.review {folder}")
+        suspects = counted(doubted, "suspected label error")
+        lines.append(f"Check {suspects}: python -m fridgesnap_ml.review {folder}")
     return lines
 
 

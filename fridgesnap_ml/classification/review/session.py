@@ -11,7 +11,7 @@ from fridgesnap_ml.core.runs.folder import APPLIED_CORRECTIONS, Run
 
 
 @dataclass(frozen=True)
-class Doubt:
+class ReviewItem:
     """A photo to judge, with the model's guess unless the review is blind."""
 
     photo: Photo
@@ -38,13 +38,13 @@ class Review:
         if blind:
             test = [photo for photo in photos if photo.split == "test"]
             # A digest is as good as random, and gives the same order on each visit.
-            doubts = [Doubt(photo) for photo in sorted(test, key=lambda photo: photo.digest)]
+            items = [ReviewItem(photo) for photo in sorted(test, key=lambda photo: photo.digest)]
         else:
             by_name = {photo.name: photo for photo in photos}
             rows = run.table("doubted_labels").itertuples() if run.has("doubted_labels.csv") else []
-            doubts = [Doubt(by_name[row.path], row.predicted, row.probability) for row in rows]
+            items = [ReviewItem(by_name[row.path], row.predicted, row.probability) for row in rows]
         settled = {each.sha256 for each in self._applied if each.blind or not blind}
-        self.doubts = [doubt for doubt in doubts if doubt.photo.digest not in settled]
+        self.items = [item for item in items if item.photo.digest not in settled]
 
     @property
     def decisions(self) -> list[Decision]:
@@ -53,7 +53,7 @@ class Review:
 
     def decide(self, number: int, action: str, new_label: str = "") -> None:
         """Settle one doubt. This replaces an earlier decision about it, and "undo" leaves none."""
-        photo = self.doubts[number].photo
+        photo = self.items[number].photo
         with self._lock:
             kept = [d for d in self.decisions if (d.sha256, d.label) != (photo.digest, photo.label)]
             if action != "undo":

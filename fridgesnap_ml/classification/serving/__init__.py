@@ -1,1 +1,1 @@
-"""Saved classifiers: assembling, running, scoring and exporting them."""
+"""Saved classifiers: saving, loading, predicting, scoring, comparing and exporting."""

@@ -1,32 +1,195 @@
 """A saved classifier, in any format, ready to answer."""
 
 import itertools
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
 
-from data_tools.images.decode import ImageSource, read_square, to_square
-from data_tools.support.errors import UnreadableImageError
+from data_tools.images.inputs import (
+    Images,
+    InputImage,
+    all_images,
+    each_image,
+    is_one_image,
+    one_image,
+)
+from data_tools.support.console import progress, say
+from data_tools.support.errors import InputError, UnreadableImageError
 from data_tools.support.parallel import thread_map
-from fridgesnap_ml.core.serving.model import Guess, SavedModel
+from fridgesnap_ml.classification.linear.config import BEST
+from fridgesnap_ml.core.features.text import embed_texts
+from fridgesnap_ml.core.numerics import unit_length
+from fridgesnap_ml.core.serving.engines import FEATURES
+from fridgesnap_ml.core.serving.model import SavedModel
+from fridgesnap_ml.core.serving.results import Result
+
+if TYPE_CHECKING:
+    import keras
 
 _BATCH = 16
 
 
+@dataclass(frozen=True)
+class Guess:
+    """One of a photo's likeliest classes.
+
+    Attributes:
+        label: The class.
+        probability: Its probability among the model's classes.
+        known: False if the photo seems to show none of them.
+    """
+
+    label: str
+    probability: float
+    known: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction(Result):
+    """What a classifier says of one photo. It can be indexed and iterated as its `guesses` can.
+
+    Attributes:
+        guesses: The likeliest classes, best first.
+        label: The best guess's class, or None if the photo could not be read.
+        probability: That guess's probability.
+        known: False if the photo seems to show none of the model's classes.
+    """
+
+    guesses: list[Guess] = field(default_factory=list)
+
+    @property
+    def label(self) -> str | None:
+        return self.guesses[0].label if self.guesses else None
+
+    @property
+    def probability(self) -> float:
+        return self.guesses[0].probability if self.guesses else 0.0
+
+    @property
+    def known(self) -> bool:
+        return bool(self.guesses) and self.guesses[0].known
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.guesses[index]
+
+    def __iter__(self) -> Iterator[Guess]:
+        return iter(self.guesses)
+
+    def __len__(self) -> int:
+        return len(self.guesses)
+
+    def _draw(self, photo: Image.Image) -> Image.Image:
+        from data_tools.images.drawing import for_display, with_legend
+
+        lines = [f"{guess.label} {guess.probability:.1%}" for guess in self.guesses]
+        if not self.known:
+            lines.insert(0, "none of these; nearest:")
+        return with_legend(for_display(photo), [(line, None) for line in lines])
+
+    def _fields(self) -> dict[str, Any]:
+        guesses = [{"label": each.label, "probability": each.probability} for each in self.guesses]
+        return {"known": self.known, "predictions": guesses}
+
+
 class Classifier(SavedModel):
+    """A model that names the food in a photo. `load_classifier` opens one. Threads may share it."""
+
     kinds = ("classifier",)
+
+    def predict(self, images: Images, top: int = 3) -> Any:
+        """The likeliest classes of one photo, or of many.
+
+        Args:
+            images: One or many photos.
+            top: How many guesses to give for each.
+
+        Returns:
+            One `Prediction` for one photo, which must be readable. For a folder, a batch or a
+            list, a list of them.
+
+        >>> classifier = load_classifier("runs/best")
+        >>> classifier.predict("lunch.jpg").label, len(classifier.predict("photos"))
+        ('tomato', 30)
+        """
+        if not is_one_image(images):
+            return list(self.predictions(all_images(images), top))
+        image = one_image(images)
+        answer = self.answers(image.square(self.card.size)[np.newaxis])[0]
+        return Prediction(image, self.guesses(answer, top))
+
+    def embed(self, images: Images) -> np.ndarray:
+        """The features that the model's head reads. It needs the `.keras` file.
+
+        Args:
+            images: One or many photos, which must all be readable.
+
+        Returns:
+            A float32 row of unit length for each photo. Those of `best` and `foods` are SigLIP 2's
+            image embeddings, which can be compared with `embed_text`.
+
+        >>> load_classifier("runs/best").embed("photos").shape
+        (30, 768)
+        """
+        photos, rows = all_images(images), []
+        decoded = thread_map(lambda image: image.square(self.card.size), photos)
+        remaining = iter(progress(decoded, "Embedding", len(photos)))
+        while batch := list(itertools.islice(remaining, _BATCH)):
+            rows.append(self._features(np.stack(batch)).reshape(len(batch), -1))
+        if not rows:
+            raise InputError("there are no photos to embed")
+        width = BEST.reader.channels if BEST.reader and self._reads_text else None
+        return unit_length(np.concatenate(rows, dtype=np.float32)[:, :width])
+
+    def embed_text(self, texts: str | Iterable[str]) -> np.ndarray:
+        """Texts in the space of `embed`. Only a model on SigLIP 2 has one.
+
+        Args:
+            texts: One or many, such as "a photo of a ripe banana".
+
+        Returns:
+            A float32 row of unit length for each text.
+
+        >>> load_classifier("runs/best").embed_text(["a tomato", "a banana"]).shape
+        (2, 768)
+        """
+        if not (BEST.reader and self._reads_text):
+            raise InputError(f"only a model on {BEST.backbones[0]}, as best is, can embed texts")
+        return embed_texts(BEST.reader, [texts] if isinstance(texts, str) else list(texts))
 
     @property
     def queries(self) -> list[str]:
         """What to look for in a photo, for each class."""
         return self.card.classes
 
-    def predict(self, photo: ImageSource, top: int = 3) -> list[Guess]:
-        """The `top` likeliest labels for one photo, given as a path or an open file."""
-        pixels = read_square(photo, self.card.size)
-        return self.guesses(self.answers(pixels[np.newaxis])[0], top)
+    def predictions(self, images: Iterable[InputImage], top: int) -> Iterator[Prediction]:
+        """Each photo's prediction in order. An iterator is answered a photo at a time."""
+        batches = [images] if isinstance(images, Sequence) else ([image] for image in images)
+        for batch in batches:
+            for image, answer in zip(batch, self.stream(batch), strict=True):
+                if isinstance(answer, UnreadableImageError):
+                    say(f"Left out {image.name}: {answer.cause}")
+                    yield Prediction(image, problem=answer.cause)
+                else:
+                    yield Prediction(image, self.guesses(answer, top))
+
+    def stream(self, images: Iterable[Any]) -> Iterator[np.ndarray | UnreadableImageError]:
+        """Each photo's row of `answers`, in order, or the reason that it has none."""
+
+        def decode(image: InputImage) -> np.ndarray | UnreadableImageError:
+            try:
+                return image.square(self.card.size)
+            except UnreadableImageError as error:
+                return error
+
+        decoded = thread_map(decode, each_image(images))
+        while batch := list(itertools.islice(decoded, _BATCH)):
+            readable = [item for item in batch if isinstance(item, np.ndarray)]
+            answers = iter(self.answers(np.stack(readable)) if readable else [])
+            yield from (next(answers) if isinstance(item, np.ndarray) else item for item in batch)
 
     def answers(self, pixels: np.ndarray) -> np.ndarray:
         """For each picture, the classes' probabilities and then that of its being one of them."""
@@ -35,9 +198,15 @@ class Classifier(SavedModel):
     def answers_with_features(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """The answers, and the backbone's features if the engine gives them."""
         answers, features = self.engine.with_features(self._as_input(pixels))
-        # A model of the first format has no gate, and knows everything.
+        # Version 1 models, and some of users' own, have no `known` output, so it defaults to 1.
         lacking = len(self.card.classes) + 1 - answers.shape[1]
         return np.pad(answers, ((0, 0), (0, lacking)), constant_values=1), features
+
+    def guesses(self, answer: np.ndarray, top: int = 3) -> list[Guess]:
+        if top < 1:
+            raise InputError(f"top must be at least 1, got {top}")
+        likeliest, known = np.argsort(-answer[:-1], kind="stable")[:top], is_known(answer)
+        return [Guess(self.card.classes[at], float(answer[at]), bool(known)) for at in likeliest]
 
     def probabilities(self, pixels: np.ndarray) -> np.ndarray:
         return self.answers(pixels)[:, :-1]
@@ -50,33 +219,45 @@ class Classifier(SavedModel):
         count = len(self.card.classes)
         return len(output) in (count, count + 1) and abs(output[:count].sum() - 1) < 0.05
 
-    def stream(self, paths: Iterable[Path]) -> Iterator[np.ndarray | UnreadableImageError]:
-        """Each file's answer, in order, or the reason that it has none."""
-
-        def decode(path: Path) -> np.ndarray | UnreadableImageError:
-            try:
-                return read_square(path, self.card.size)
-            except UnreadableImageError as error:
-                return error
-
-        decoded = thread_map(decode, paths)
-        while batch := list(itertools.islice(decoded, _BATCH)):
-            readable = [item for item in batch if isinstance(item, np.ndarray)]
-            answers = iter(self.answers(np.stack(readable)) if readable else [])
-            yield from (next(answers) if isinstance(item, np.ndarray) else item for item in batch)
-
-    def guesses(self, answer: np.ndarray, top: int = 3) -> list[Guess]:
-        likeliest, known = np.argsort(-answer[:-1], kind="stable")[:top], is_known(answer)
-        return [Guess(self.card.classes[at], float(answer[at]), bool(known)) for at in likeliest]
-
-    def explain(
-        self, photo: Image.Image, label: str | None = None, method: str = "gradcam"
-    ) -> tuple[np.ndarray, Guess]:
-        pixels = to_square(photo, self.card.size)
+    def _explain(
+        self, pixels: np.ndarray, index: int | None, method: str
+    ) -> tuple[int, float, bool, np.ndarray]:
         answer = self.answers(pixels[np.newaxis])[0]
-        index = self.card.class_index(label) if label else int(answer[:-1].argmax())
-        heat = self.gradcam(pixels, lambda logits: logits[:, index], method)
-        return heat, Guess(self.card.classes[index], float(answer[index]), bool(is_known(answer)))
+        chosen = int(answer[:-1].argmax()) if index is None else index
+        heat = self.gradcam(pixels, lambda logits: logits[:, chosen], method)
+        return chosen, float(answer[chosen]), bool(is_known(answer)), heat
+
+    @property
+    def _reads_text(self) -> bool:
+        """Whether its backbone is the frozen SigLIP 2, under our linear head."""
+        if list(self.card.weights) != list(BEST.backbones):
+            return False
+        return bool(self.card.compiled_backbone) or FEATURES in self._layer_names
+
+    def _features(self, pixels: np.ndarray) -> np.ndarray:
+        if self.card.compiled_backbone:
+            features = self.answers_with_features(pixels)[1]
+            if features is not None:
+                return features
+        return self._feature_model.predict_on_batch(pixels.astype(np.float32))
+
+    @property
+    def _layer_names(self) -> set[str]:
+        return {layer.name for layer in self.keras_model.layers}
+
+    @cached_property
+    def _feature_model(self) -> "keras.Model":
+        """Up to the pooled features, or else to the mean of the last feature map."""
+        import keras
+
+        graph = self.keras_model
+        if FEATURES in self._layer_names and len(self.card.cam_layers) == 1:
+            return keras.Model(graph.input, graph.get_layer(FEATURES).output)
+        maps = [graph.get_layer(name).output for name in self.card.cam_layers]
+        means = [keras.layers.GlobalAveragePooling2D()(each) for each in maps]
+        if not means:
+            raise InputError("this model has no feature map to embed photos with")
+        return keras.Model(graph.input, keras.ops.concatenate(means, axis=-1))
 
 
 def is_known(answers: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from keras import KerasTensor, layers
 
 from data_tools.support.errors import InputError, one_line
 from fridgesnap_ml.core.backbones import builders
-from fridgesnap_ml.core.backbones.spec import PREPROCESSING, Backbone, Preprocessing
+from fridgesnap_ml.core.backbones.spec import Backbone, Preprocessing, preprocessing_from
 
 _MEASURING_SIZE = 224
 
@@ -46,11 +46,7 @@ def from_model(
     """A backbone that holds a saved copy of `model`, so that no run can change the original."""
     if not re.fullmatch(r"\w[\w-]*", name):
         raise InputError(f"a backbone's name is letters, digits, _ and -, got {name!r}")
-    if not callable(preprocessing) and preprocessing not in PREPROCESSING:
-        raise InputError(
-            f"preprocessing is a function or one of {', '.join(PREPROCESSING)}, "
-            f"got {preprocessing!r}"
-        )
+    scaling = preprocessing_from(preprocessing)
     size = (getattr(model, "input_shape", None) or (None, None))[1] or _MEASURING_SIZE
     try:
         # Calling it also builds it, if it is not yet built.
@@ -64,12 +60,11 @@ def from_model(
             f"{name} must take a batch of RGB pictures, and load again once saved, with any "
             f"custom layer under keras.saving.register_keras_serializable ({one_line(error)})"
         ) from error
-    is_function = callable(preprocessing)
     return Backbone(
         name,
         build,
-        f"user's model {_digest(model)}",
-        Preprocessing.like(preprocessing) if is_function else PREPROCESSING[preprocessing],  # type: ignore[arg-type, index]
+        f"user's model {model_digest(model)}",
+        scaling,
         pooled.shape[-1],
         licence,
         stride=max(1, size // feature_map.shape[1]),
@@ -127,7 +122,7 @@ def _as_outputs(x: KerasTensor) -> builders.BackboneOutputs:
     return builders.with_pooling(layers.Reshape((1, 1, -1))(x) if len(x.shape) == 2 else x)
 
 
-def _digest(model: keras.Model) -> str:
+def model_digest(model: keras.Model) -> str:
     """Follows the weights and the graph, but not the layers' automatic names."""
     numbers: dict[str, int] = {}
 

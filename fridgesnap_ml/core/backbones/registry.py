@@ -15,6 +15,7 @@ from fridgesnap_ml.core.backbones.builders import (
     timm_convnet,
 )
 from fridgesnap_ml.core.backbones.spec import PREPROCESSING, Backbone, Preprocessing
+from fridgesnap_ml.core.runtime.host import building_models
 
 if TYPE_CHECKING:
     import keras
@@ -86,9 +87,10 @@ REGISTERED: dict[str, Backbone] = {}  # users' own, in this process
 def get_backbone(name: str) -> Backbone:
     """One of our backbones, a registered one, or `keras:<Model>` of `keras.applications`."""
     if name.startswith("keras:"):
-        from fridgesnap_ml.core.backbones.custom import from_application
+        with building_models():
+            from fridgesnap_ml.core.backbones.custom import from_application
 
-        return from_application(name.removeprefix("keras:"), _KERAS)
+            return from_application(name.removeprefix("keras:"), _KERAS)
     known = BACKBONES | REGISTERED
     if name not in known:
         raise InputError(
@@ -112,14 +114,16 @@ def register_backbone(
             "imagenet" and "caffe" are those conventions. Or a function like `preprocess_input`.
         licence: What the model card says of the weights.
 
-    >>> register_backbone("mine", keras.saving.load_model("encoder.keras"), "unit")
-    >>> train("photos", "runs/mine", backbones="mine")
+    >>> encoder = keras.Sequential([keras.Input((32, 32, 3)), keras.layers.Conv2D(8, 4, 4)])
+    >>> register_backbone("mine", encoder, "unit")
+    >>> run = train("photos", "runs/mine", backbones="mine", size=32)
     """
     from fridgesnap_ml.core.backbones.custom import from_model
 
     if name in BACKBONES:
         raise InputError(f"{name} is one of our own backbones; choose another name")
-    REGISTERED[name] = from_model(name, model, preprocessing, licence)
+    with building_models():
+        REGISTERED[name] = from_model(name, model, preprocessing, licence)
 
 
 def registered_weights(names: Iterable[str]) -> dict[str, list[str]]:

@@ -48,6 +48,17 @@ PREPROCESSING = {
 }
 
 
+def preprocessing_from(given: str | Callable) -> Preprocessing:
+    """That of a name in `PREPROCESSING`, or of a function such as `preprocess_input`."""
+    if callable(given):
+        return Preprocessing.like(given)
+    if given not in PREPROCESSING:
+        raise InputError(
+            f"preprocessing is a function or one of {', '.join(PREPROCESSING)}, got {given!r}"
+        )
+    return PREPROCESSING[given]
+
+
 @dataclass(frozen=True)
 class Backbone:
     """A pretrained network under a name.

@@ -1,17 +1,21 @@
 """PyTorch checkpoints from the Hugging Face Hub, copied into Keras layers."""
 
-import logging
 import os
 import re
+import warnings
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import huggingface_hub
 import numpy as np
 from keras import layers
 from safetensors import SafetensorError, safe_open
+from tqdm import tqdm
 
+from data_tools.support.console import is_verbose
 from data_tools.support.errors import InputError, download_failures
 from fridgesnap_ml.core.backbones.spec import Backbone
+from fridgesnap_ml.core.runtime.host import quiet_loggers
 
 Checkpoint = Callable[[str], np.ndarray]
 
@@ -20,16 +24,22 @@ _DENSENET_PARTS = {"0_bn": "norm1", "1_conv": "conv1", "1_bn": "norm2", "2_conv"
 _DENSENET_ENDS = {"conv1_conv": "conv0", "conv1_bn": "norm0", "bn": "norm5"}
 
 
+class _HiddenBar(tqdm):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options | {"disable": True})
+
+
 def download_file(backbone: Backbone, name: str) -> str:
     """The local path of a file in a backbone's repository."""
     repository, commit = backbone.weights.split("@")
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     advice = (
         f"the weights of {backbone.name} could not be downloaded from huggingface.co/{repository}; "
         "check the connection"
     )
-    with download_failures(advice):
-        return huggingface_hub.hf_hub_download(repository, name, revision=commit)
+    bar = None if is_verbose() else _HiddenBar
+    with download_failures(advice), quiet_loggers("huggingface_hub"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")  # its progress bar, in a notebook
+        return huggingface_hub.hf_hub_download(repository, name, revision=commit, tqdm_class=bar)
 
 
 def download(backbone: Backbone) -> Checkpoint:

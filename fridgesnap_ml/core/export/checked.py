@@ -1,6 +1,6 @@
 """A model in another format, which is kept only if it behaves like the original."""
 
-import sys
+import importlib
 import timeit
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -14,15 +14,15 @@ import pandas as pd
 from data_tools.images.decode import read_square
 from data_tools.support.cli import require_extra
 from data_tools.support.console import format_cell, print_table, progress, say
-from data_tools.support.errors import InputError, one_line
+from data_tools.support.errors import InputError, one_line, option
 from data_tools.support.files import fingerprint, format_bytes, peek_text, write_text
 from data_tools.support.machine import describe_processor
 from data_tools.support.outputs import Outputs
 from data_tools.support.parallel import thread_map
 from data_tools.support.scratch import scratch_in
 from fridgesnap_ml.core.export.formats import FORMATS, ExportFormat
-from fridgesnap_ml.core.export.source import ExportSource
-from fridgesnap_ml.core.litert import native_logs_hidden
+from fridgesnap_ml.core.export.source import ExportSource, Interface
+from fridgesnap_ml.core.runtime.host import building_models, native_logs_hidden
 from fridgesnap_ml.core.serving.engines import ENGINES, KerasEngine, content_key
 from fridgesnap_ml.core.serving.model import FINGERPRINTS_FILE, SavedModel
 
@@ -58,20 +58,23 @@ class Check:
     score: Callable[[Sequence[np.ndarray]], dict[str, float]] = lambda predicted: {}
 
 
+@building_models()
 def export_model(
     original: SavedModel,
+    interface: Interface,
     out: str | Path,
     find_check: Callable[[], Check],
     *,
     format: str = "litert",
     quantize: str | None = None,
     input_range: str = "255",
-    data: str | Path | None = None,
+    data: object = None,
 ) -> Export:
     """Write the model, `labels.txt`, `model-card.md` and any web page into `out`.
 
     Args:
         original: A model that was loaded from a `.keras` file.
+        interface: What its task says of its outputs.
         out: The folder to write.
         find_check: Gives the photos to compare on, once the cheap checks have passed.
         format: A key of `FORMATS`.
@@ -87,30 +90,31 @@ def export_model(
     target = FORMATS[format]
     files = [f"{target.file_name}/{part}" for part in target.parts] or [target.file_name]
     templates = ["model-card.md"]
-    templates += ["index.html"] * (format == "onnx" and original.card.kind == "classifier")
-    graph = original.engine.graph
+    if format in interface.pages:
+        templates.append(interface.pages[format])
+    graph = original.keras_model
     assert original.path is not None
     model_id = fingerprint([content_key(original.path, original.card), original.card.classes])
     _refuse_other_models(Path(out), target, model_id)
     names = [*files, "labels.txt", FINGERPRINTS_FILE, *templates]
-    outputs = Outputs(out, names, filter(None, [original.path, data]))
-    if format == "coreml" and sys.platform == "win32":
-        raise InputError("coremltools cannot write a model on Windows; export under WSL")
+    outputs = Outputs(out, names, [p for p in (original.path, data) if isinstance(p, str | Path)])
     with native_logs_hidden:
         require_extra(target.converter, target.extra)
     check = find_check()
-    card = original.card_with(quantize=quantize, input_max=_INPUT_MAX[input_range], trunk="")
-    fingerprints = card.learnt.fingerprints if card.learnt else b""
+    card = original.card_with(
+        quantize=quantize, input_max=_INPUT_MAX[input_range], compiled_backbone=""
+    )
+    fingerprints = card.training_photos.fingerprints if card.training_photos else b""
     goes_beside = len(fingerprints) > _EMBEDDED_BYTES_A_WEIGHT * graph.count_params()
-    if card.learnt and goes_beside:
-        card = replace(card, learnt=replace(card.learnt, fingerprints=b""))
-    source = ExportSource(graph, card, partial(_calibration_pixels, check, card.size))
+    if card.training_photos and goes_beside:
+        card = replace(card, training_photos=replace(card.training_photos, fingerprints=b""))
+    source = ExportSource(graph, card, interface, partial(_calibration_pixels, check, card.size))
 
     say("Converting")
     with scratch_in(Path(out)) as scratch:
         draft = scratch / target.file_name
         try:
-            target.write(source, draft)
+            runtime = importlib.import_module(target.writer).write(source, draft)
         except (InputError, OSError):
             raise
         except Exception as error:  # the converters' own error types are private
@@ -129,7 +133,7 @@ def export_model(
     if goes_beside:
         with outputs.write(FINGERPRINTS_FILE) as draft:
             draft.write_bytes(fingerprints)
-    facts = {"format": format, "model_id": model_id, "runtime": target.oldest_runtime(result.path)}
+    facts = {"format": format, "model_id": model_id, "runtime": runtime}
     texts = {name: _render(name, source, result, facts) for name in templates}
     for name, text in (texts | {"labels.txt": source.labels}).items():
         with outputs.write(name) as draft:
@@ -169,7 +173,7 @@ def print_export(result: Export) -> None:
 
 def _calibration_pixels(check: Check, size: int) -> list[np.ndarray]:
     if not check.calibration:
-        raise InputError("int8 needs real photos to calibrate on; name some with --data")
+        raise InputError(f"int8 needs real photos to calibrate on; name some with {option('data')}")
     step = -(-len(check.calibration) // _CALIBRATION_PHOTOS)
     return [read_square(path, size) for path in check.calibration[::step]]
 
@@ -201,7 +205,9 @@ def _compare(original: SavedModel, exported: SavedModel, check: Check) -> dict[s
 
 def _render(name: str, source: ExportSource, result: Export, facts: dict[str, str]) -> str:
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("fridgesnap_ml.core.export"),
+        loader=jinja2.ChoiceLoader(
+            [jinja2.PackageLoader(name) for name in (source.interface.templates, __package__)]
+        ),
         autoescape=jinja2.select_autoescape(["html"]),
         trim_blocks=True,
         keep_trailing_newline=True,

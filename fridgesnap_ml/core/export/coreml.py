@@ -2,32 +2,37 @@
 
 import contextlib
 import io
-import logging
+import sys
 from pathlib import Path
 from typing import Any
 
 from data_tools.support.errors import InputError
 from fridgesnap_ml.core.export.source import ExportSource
-from fridgesnap_ml.core.litert import native_logs_hidden
+from fridgesnap_ml.core.runtime.host import native_logs_hidden, quiet_loggers
 
 
-def write_coreml(source: ExportSource, path: Path) -> None:
+def write(source: ExportSource, path: Path) -> str:
     import coremltools as ct
 
-    logging.getLogger("coremltools").setLevel(logging.ERROR)
+    if sys.platform == "win32":
+        raise InputError("coremltools cannot write a model on Windows; export under WSL")
     _register_erfc()
     card, names = source.card, sorted(source.output_names)  # as TensorFlow orders a dictionary
     outputs = {name: f"Identity_{at}".removesuffix("_0") for at, name in enumerate(names)}
     labels = None
-    if card.kind == "classifier":
+    if source.interface.labels_whole_photo:
         labels = ct.ClassifierConfig(card.classes, "label", outputs["probabilities"])
-    with native_logs_hidden, contextlib.redirect_stderr(io.StringIO()):
+    with (
+        native_logs_hidden,
+        quiet_loggers("coremltools"),
+        contextlib.redirect_stderr(io.StringIO()),
+    ):
         common = {
             "inputs": [ct.ImageType("pixels", (1, 3, card.size, card.size), channel_first=True)],
             "minimum_deployment_target": ct.target.iOS16,
         }
         function = source.function(255, channels_first=True)[0].get_concrete_function()
-        program = ct.convert(
+        compiled = ct.convert(
             [function],
             "tensorflow",
             convert_to="milinternal",
@@ -35,9 +40,9 @@ def write_coreml(source: ExportSource, path: Path) -> None:
             **common,
         )
         # In one step, the converter miscounts the outputs of a classifier that has a second one.
-        program.functions["main"].output_types = None
+        compiled.functions["main"].output_types = None
         model = ct.convert(
-            program,
+            compiled,
             **common,
             classifier_config=labels,
             pass_pipeline=_passes(card.quantize),
@@ -54,6 +59,7 @@ def write_coreml(source: ExportSource, path: Path) -> None:
         spec.description.metadata.userDefined["labels"] = source.labels
         ct.models.MLModel(spec, weights_dir=model.weights_dir, skip_model_load=True).save(str(path))
     _check_interface(source, path)
+    return "iOS 16 or macOS 13"
 
 
 def _register_erfc() -> None:

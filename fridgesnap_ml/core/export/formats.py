@@ -1,26 +1,23 @@
-"""The formats that a model can be exported to."""
+"""The formats that a model can be exported to. Reading this table loads no converter."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-
-from fridgesnap_ml.core.export.coreml import write_coreml
-from fridgesnap_ml.core.export.onnx import write_onnx
-from fridgesnap_ml.core.export.source import ExportSource
-from fridgesnap_ml.core.export.tflite import oldest_litert, write_tflite
 
 
 @dataclass(frozen=True)
 class ExportFormat:
-    """`write` makes `file_name`, which the engine for its suffix then runs, if there is one.
+    """One format. If an engine runs files of its suffix, each export is checked by running it.
 
-    `oldest_runtime` names what a written file needs at least.
-    `extra` installs the `converter`. A package is a folder of the files in `parts`.
+    Attributes:
+        file_name: What is written.
+        writer: The module whose `write(source, path)` writes it, and returns the oldest runtime
+            that can load it.
+        converter: The library that the writer needs.
+        extra: The extra that installs that library.
+        parts: The files inside it, if it is a folder.
     """
 
     file_name: str
-    write: Callable[[ExportSource, Path], None]
-    oldest_runtime: Callable[[Path], str]
+    writer: str
     converter: str = "tensorflow"
     extra: str = ""
     parts: tuple[str, ...] = ()
@@ -32,16 +29,9 @@ _PACKAGE = (
     "Manifest.json",
 )
 FORMATS = {
-    "litert": ExportFormat("model.tflite", write_tflite, oldest_litert),
-    "onnx": ExportFormat(
-        "model.onnx", write_onnx, lambda path: "ONNX Runtime 1.13", "tf2onnx", "onnx"
-    ),
+    "litert": ExportFormat("model.tflite", f"{__package__}.tflite"),
+    "onnx": ExportFormat("model.onnx", f"{__package__}.onnx", "tf2onnx", "onnx"),
     "coreml": ExportFormat(
-        "model.mlpackage",
-        write_coreml,
-        lambda path: "iOS 16 or macOS 13",
-        "coremltools",
-        "coreml",
-        _PACKAGE,
+        "model.mlpackage", f"{__package__}.coreml", "coremltools", "coreml", _PACKAGE
     ),
 }

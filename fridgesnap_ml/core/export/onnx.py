@@ -1,7 +1,6 @@
 """An ONNX file, for ONNX Runtime on any platform and in a browser."""
 
 import json
-import logging
 import warnings
 from pathlib import Path
 from typing import Any
@@ -9,21 +8,18 @@ from typing import Any
 import numpy as np
 
 from fridgesnap_ml.core.export.source import ExportSource
-from fridgesnap_ml.core.litert import native_logs_hidden
+from fridgesnap_ml.core.runtime.host import native_logs_hidden, quiet_loggers
 from fridgesnap_ml.core.serving.card import Card, attach_card
 
 _SMALLEST_PACKED = 20_000  # smaller weights save little, and include a head's most delicate ones
 _UNUSED_FIELD = b"\xc2\x3e"  # Protocol Buffers' tag for bytes in field 1000, which ONNX lacks
 
 
-def write_onnx(source: ExportSource, path: Path) -> None:
+def write(source: ExportSource, path: Path) -> str:
     import onnx
     import tf2onnx
-    from keras.src.export.tf2onnx_lib import patch_tf2onnx
 
-    logging.getLogger("tf2onnx").setLevel(logging.ERROR)
-    with native_logs_hidden, warnings.catch_warnings(action="ignore"):
-        patch_tf2onnx()  # Keras's own export does the same, for NumPy 2
+    with native_logs_hidden, quiet_loggers("tf2onnx"), warnings.catch_warnings(action="ignore"):
         model = tf2onnx.convert.from_function(*source.function(source.card.input_max), opset=17)[0]
     _expand_erfc(model.graph)
     model.graph.output.sort(key=lambda output: source.output_names.index(output.name))
@@ -31,6 +27,7 @@ def write_onnx(source: ExportSource, path: Path) -> None:
         _pack_weights(model.graph, source.card.quantize)
     onnx.helper.set_model_props(model, {"labels": json.dumps(source.card.classes)})
     _write_with_card(path, model.SerializeToString(), source.card)
+    return "ONNX Runtime 1.13"  # the first with all of operator set 17
 
 
 def _expand_erfc(graph: Any) -> None:

@@ -1,31 +1,48 @@
 """What every converter starts from."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fridgesnap_ml.core.serving.card import Card
-from fridgesnap_ml.core.serving.engines import ANSWER
 
 if TYPE_CHECKING:
     import keras
 
 
 @dataclass(frozen=True)
+class Interface:
+    """What a task says of its exports, so that no writer has to ask which task it serves.
+
+    Attributes:
+        outputs: The layers that become outputs, under their names. The first scores the classes.
+        templates: The package whose `templates` folder has the model card, and any `pages`.
+        labels_whole_photo: Whether the first output has one score a class, and not a map of them.
+        pages: The further files to write for a format, by its name.
+        tflite_metadata: Custom entries for MediaPipe, by their names.
+    """
+
+    outputs: Sequence[str]
+    templates: str
+    labels_whole_photo: bool
+    pages: Mapping[str, str] = field(default_factory=dict)
+    tflite_metadata: Mapping[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class ExportSource:
-    """A model's graph, the card of its export, and photos that can calibrate integers."""
+    """A Keras model, the card and interface of its export, and photos that calibrate integers."""
 
     graph: "keras.Model"
     card: Card
+    interface: Interface
     calibration: Callable[[], Sequence[np.ndarray]]
 
     @property
     def output_names(self) -> list[str]:
-        if self.card.kind != "classifier":
-            return ["logits"]
-        return ["probabilities"] + ["known"] * any(x.name == ANSWER for x in self.graph.layers)
+        return list(self.interface.outputs)
 
     def model(self) -> "keras.Model":
         """The graph with an output for each name."""

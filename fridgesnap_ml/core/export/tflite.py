@@ -1,4 +1,4 @@
-"""A `.tflite` file with the standard metadata that MediaPipe, ML Kit and the Task Library read."""
+"""A `.tflite` file with the standard metadata that MediaPipe and the Task Library read."""
 
 import zipfile
 from pathlib import Path
@@ -6,15 +6,15 @@ from pathlib import Path
 import flatbuffers
 import numpy as np
 
-from fridgesnap_ml.core import litert
 from fridgesnap_ml.core.export.source import ExportSource
+from fridgesnap_ml.core.runtime import litert
 from fridgesnap_ml.core.serving.card import attach_card
 
-# Values of the enumerations in TensorFlow Lite's metadata_schema.fbs, and of MediaPipe's.
-_FEATURE, _IMAGE, _RGB, _NORMALIZATION, _AXIS_LABELS, _SOFTMAX = 1, 2, 1, 1, 2, 2
+# Values of the enumerations in TensorFlow Lite's metadata_schema.fbs.
+_FEATURE, _IMAGE, _RGB, _NORMALIZATION, _AXIS_LABELS = 1, 2, 1, 1, 2
 
 
-def write_tflite(source: ExportSource, path: Path) -> None:
+def write(source: ExportSource, path: Path) -> str:
     import keras
     from ai_edge_litert import schema_py_generated as schema
 
@@ -25,8 +25,8 @@ def write_tflite(source: ExportSource, path: Path) -> None:
     scale = 255 / card.input_max
     converted = litert.convert(model, card.size, card.quantize, scale, [x / scale for x in photos])
 
-    program = schema.ModelT.InitFromPackedBuf(converted)
-    graph = program.subgraphs[0]
+    compiled = schema.ModelT.InitFromPackedBuf(converted)
+    graph = compiled.subgraphs[0]
     graph.outputs = sorted(graph.outputs, key=lambda at: -graph.tensors[at].shape[-1])
     for at, name in zip(
         [*graph.inputs, *graph.outputs], ["pixels", *source.output_names], strict=True
@@ -34,32 +34,33 @@ def write_tflite(source: ExportSource, path: Path) -> None:
         graph.tensors[at].name = name
     buffer, entry = schema.BufferT(), schema.MetadataT()
     buffer.data = np.frombuffer(_metadata(source), np.uint8)
-    entry.name, entry.buffer = "TFLITE_METADATA", len(program.buffers)
-    program.buffers, program.metadata = (
-        [*program.buffers, buffer],
-        [*(program.metadata or []), entry],
+    entry.name, entry.buffer = "TFLITE_METADATA", len(compiled.buffers)
+    compiled.buffers, compiled.metadata = (
+        [*compiled.buffers, buffer],
+        [*(compiled.metadata or []), entry],
     )
     builder = flatbuffers.Builder(len(converted) + 65536)
-    builder.Finish(program.Pack(builder), b"TFL3")
+    builder.Finish(compiled.Pack(builder), b"TFL3")
     path.write_bytes(builder.Output())
     attach_card(path, card)
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr("labels.txt", source.labels)
         archive.writestr("known.txt", "known\n")
+    return _oldest_runtime(converted)
 
 
-def oldest_litert(path: Path) -> str:
+def _oldest_runtime(compiled: bytes) -> str:
     """The oldest runtime that has every operator of a file, which the converter notes in it."""
     from ai_edge_litert import schema_py_generated as schema
 
-    model = schema.Model.GetRootAs(path.read_bytes())
+    model = schema.Model.GetRootAs(compiled)
     entries = (model.Metadata(at) for at in range(model.MetadataLength()))
     entry = next(each for each in entries if each.Name() == b"min_runtime_version")
     version = model.Buffers(entry.Buffer()).DataAsNumpy().tobytes().rstrip(b"\0").decode()
     return f"TensorFlow Lite {version}, or a LiteRT or MediaPipe built on it"
 
 
-class _Tables:
+class Tables:
     """Writes FlatBuffers tables from their fields, given in the order of the schema."""
 
     def __init__(self) -> None:
@@ -95,7 +96,7 @@ class _Tables:
 
 
 def _metadata(source: ExportSource) -> bytes:
-    card, table = source.card, _Tables()
+    card, table = source.card, Tables()
 
     def floats(value: float) -> np.ndarray:
         return np.array([value], np.float32)
@@ -117,12 +118,11 @@ def _metadata(source: ExportSource) -> bytes:
         )
         for name, file in zip(source.output_names, ("labels.txt", "known.txt"), strict=False)
     ]
-    custom = None
-    if card.kind == "segmenter":
-        options = _Tables()
-        stored = options.finish(options(_SOFTMAX), b"V001")
-        custom = [table("SEGMENTER_METADATA", np.frombuffer(stored, np.uint8))]
-    graph = table(None, None, [picture], outputs, *[None] * 5, custom)
+    custom = [
+        table(name, np.frombuffer(stored, np.uint8))
+        for name, stored in source.interface.tflite_metadata.items()
+    ]
+    graph = table(None, None, [picture], outputs, None, None, None, None, None, custom or None)
     version = "1.5.0" if custom else "1.0.0"  # of the oldest parser that knows these fields
     root = table(f"Food {card.kind}", None, "1", [graph], "fridgesnap-ml", None, None, version)
     return table.finish(root, b"M001")

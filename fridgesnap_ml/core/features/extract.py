@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
@@ -19,10 +19,11 @@ from data_tools.support.files import require_space
 from data_tools.support.parallel import thread_map
 from fridgesnap_ml.core.backbones.spec import Backbone
 from fridgesnap_ml.core.features.store import Features, FeatureSpec, FeatureStore
-from fridgesnap_ml.core.hardware import use_cpu_kernels, use_full_precision
-from fridgesnap_ml.core.litert import LiteProgram, convert
-from fridgesnap_ml.core.onnx_runtime import OnnxProgram
-from fridgesnap_ml.core.programs import ProgramPool, cached_program
+from fridgesnap_ml.core.runtime.compiled import SessionPool, cached_or_compiled
+from fridgesnap_ml.core.runtime.hardware import full_precision, use_cpu_kernels
+from fridgesnap_ml.core.runtime.host import building_models
+from fridgesnap_ml.core.runtime.litert import LiteRtSession, convert
+from fridgesnap_ml.core.runtime.onnx_runtime import OnnxSession
 
 if TYPE_CHECKING:
     import keras
@@ -38,6 +39,13 @@ class Source(Protocol):
 
     @property
     def digest(self) -> str: ...
+
+
+class PhotoFile(NamedTuple):
+    """The least that is a `Source`."""
+
+    path: Path
+    digest: str
 
 
 Extract = Callable[[FeatureSpec, Sequence[Source], int], None]
@@ -75,7 +83,9 @@ def cached_features(spec: FeatureSpec, photos: Sequence[Source], view: int = 0) 
             return np.stack([pixels(sources[key]) for key in batch])
 
         results = make_extractor(spec)(thread_map(decode, batches))
-        title = f"Features, {spec.title}" + f", crop {view}" * (view > 0)
+        title = f"Features, {spec.title}"
+        if view:
+            title += f", crop {view}"
         with progress(None, title, len(missing)) as bar:
             for batch, values in zip(batches, results, strict=True):
                 store.append(batch, values)
@@ -104,34 +114,39 @@ def feature_model(spec: FeatureSpec, any_size: bool = False) -> "keras.Model":
     return keras.Model(pixels, base.pooled if spec.pooled else base.feature_map)
 
 
-def compiled_backbone(spec: FeatureSpec) -> ProgramPool:
-    """The backbone as a program for the CPU. TensorFlow is loaded only if the cache lacks it."""
+def compiled_backbone(spec: FeatureSpec) -> SessionPool:
+    """The backbone compiled for the CPU. TensorFlow is loaded only if the cache lacks it."""
     spec.backbone.require_size(spec.size)
-    # Converting takes as long as extracting hundreds of photos, so a sweep's sizes share a program.
+    # Converting takes as long as extracting hundreds of photos, so a sweep's sizes share one.
     any_size = spec.backbone.any_size and not spec.pooled
 
     def compile() -> bytes:
         import keras
 
-        from fridgesnap_ml.core.int8 import convert_to_int8
+        from fridgesnap_ml.core.runtime.onnx_int8 import convert_to_int8
 
-        program = (convert_to_int8 if spec.int8 else convert)(feature_model(spec, any_size))
+        compiled = (convert_to_int8 if spec.int8 else convert)(feature_model(spec, any_size))
         keras.backend.clear_session()
         gc.collect()
-        return program
+        return compiled
 
-    program = cached_program((replace(spec, size=0) if any_size else spec).key, compile)
+    compiled = cached_or_compiled((replace(spec, size=0) if any_size else spec).key, compile)
     if spec.int8:
-        return ProgramPool(program, OnnxProgram)
-    return ProgramPool(program, partial(LiteProgram, size=spec.size if any_size else None))
+        return SessionPool(compiled, OnnxSession)
+    return SessionPool(compiled, partial(LiteRtSession, size=spec.size if any_size else None))
 
 
 def make_extractor(spec: FeatureSpec) -> Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]]:
     """A function from batches of pixels to batches of features, on the fastest engine."""
     if not (spec.int8 or use_cpu_kernels()):
-        use_full_precision()
-        model = feature_model(spec)
-        return lambda batches: (model.predict_on_batch(x.astype(np.float32)) for x in batches)
+        with building_models():
+            model = feature_model(spec)
+
+        def in_keras(batch: np.ndarray) -> np.ndarray:
+            with full_precision():
+                return model.predict_on_batch(batch.astype(np.float32))
+
+        return lambda batches: map(in_keras, batches)
     pool = compiled_backbone(spec)
     return lambda batches: thread_map(
         lambda batch: np.stack([pool.one_of_many(x) for x in batch]), batches, pool.copies

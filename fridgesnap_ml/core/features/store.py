@@ -20,7 +20,7 @@ from data_tools.support.files import cache_root, fingerprint, read_json, write_j
 from fridgesnap_ml.core.backbones.spec import Backbone
 
 _FORMAT = 2
-_INT8_VERSION = 2  # raise it when a change to `core/int8.py` alters the outputs
+_INT8_VERSION = 2  # raise it when a change to `runtime/onnx_int8.py` alters the outputs
 _HEADER_BYTES = 36
 
 

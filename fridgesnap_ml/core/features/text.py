@@ -9,7 +9,9 @@ from data_tools.support.console import progress
 from data_tools.support.errors import InputError
 from data_tools.support.files import fingerprint
 from fridgesnap_ml.core.backbones.spec import Backbone
-from fridgesnap_ml.core.hardware import use_full_precision
+from fridgesnap_ml.core.numerics import unit_length
+from fridgesnap_ml.core.runtime.hardware import full_precision
+from fridgesnap_ml.core.runtime.host import building_models
 
 _BATCH = 16
 
@@ -21,9 +23,9 @@ def embed_texts(backbone: Backbone, texts: Sequence[str]) -> np.ndarray:
     kind = f"text-{fingerprint([backbone.weights, backbone.graph_version])}"
     with open_index() as index:
         if new := [text for text in dict.fromkeys(texts) if index.get(kind, text) is None]:
-            use_full_precision()
-            encode = backbone.text(backbone)
-            with progress(None, "Reading names", len(new), "name") as bar:
+            with building_models():
+                encode = backbone.text(backbone)
+            with full_precision(), progress(None, "Reading names", len(new), "name") as bar:
                 for batch in (new[at : at + _BATCH] for at in range(0, len(new), _BATCH)):
                     vectors = unit_length(encode(batch)).astype("<f4")
                     index.put_all(
@@ -31,7 +33,3 @@ def embed_texts(backbone: Backbone, texts: Sequence[str]) -> np.ndarray:
                     )
                     bar.update(len(batch))
         return np.array([np.frombuffer(index.require(kind, text), "<f4") for text in texts])
-
-
-def unit_length(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

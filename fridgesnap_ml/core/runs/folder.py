@@ -30,10 +30,15 @@ class Run:
     """Read access to a run folder, of any command.
 
     Args:
-        folder: What a training command was given as `--out`.
+        folder: The output folder of a training call or command.
 
-    >>> run = Run("runs/demo")
-    >>> run.table("table4"), run.model_path, run.report_path
+    Attributes:
+        model_path: Its `model.keras`.
+        report_path: Its `report.html`.
+        settings: What it was trained with.
+
+    >>> Run("runs/best").table("trials").backbone[0]
+    'siglip2_base'
     """
 
     def __init__(self, folder: str | Path) -> None:

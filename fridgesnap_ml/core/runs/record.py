@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from fridgesnap_ml.core.hardware import describe_hardware
+from fridgesnap_ml.core.runtime.hardware import describe_hardware
 
 History = list[dict[str, float]]  # each epoch's scores
 

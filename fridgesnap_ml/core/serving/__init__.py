@@ -1,1 +1,1 @@
-"""Saved models: their card, engines, Grad-CAM and export."""
+"""What saved models share: the model card, engines, results, Grad-CAM and HTTP."""

@@ -1,4 +1,4 @@
-"""Commands that write a picture for each photo that they are given."""
+"""Many photos through one function, each with output files of its own."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -6,99 +6,76 @@ from typing import Any
 
 from PIL import Image
 
-from data_tools.images.decode import read_for_model, read_photo
-from data_tools.images.drawing import LONGEST_SIDE, heat_overlay, with_legend
-from data_tools.images.find import expand_paths, output_stems
+from data_tools.images.find import output_stems
+from data_tools.images.inputs import InputImage, all_images, each_image, given_paths
 from data_tools.support.console import progress, say
 from data_tools.support.errors import UnreadableImageError
-from data_tools.support.files import printable
 from data_tools.support.outputs import Outputs
 from data_tools.support.parallel import thread_map
-from fridgesnap_ml.core.serving.model import SavedModel
+from fridgesnap_ml.core.serving.results import AnyResult
 
 
 class PhotoBatch:
-    """The photos that a command was given, each with output files of its own.
+    """The photos that a call was given. Making one refuses, before any work, to replace a file.
 
     Args:
-        paths: Photos, or folders of them.
-        out: The folder to write.
+        images: One or many photos, of any kind.
+        out: The folder to write, if any.
         patterns: Each photo's files, such as `"masks/{}.png"`, where `{}` is its stem.
-        others: Any further files that the command writes.
+        others: Any further files that the call writes.
     """
 
     def __init__(
         self,
-        paths: Iterable[str | Path],
-        out: str | Path,
-        patterns: Sequence[str],
+        images: Any,
+        out: str | Path | None = None,
+        patterns: Sequence[str] = (),
         others: Sequence[str] = (),
     ) -> None:
-        given = list(paths)
-        self._photos = expand_paths(given)
-        self._names = [[each.format(s) for each in patterns] for s in output_stems(self._photos)]
-        names = [*others, *(name for names in self._names for name in names)]
-        self.outputs = Outputs(out, names, [*given, *self._photos])
-        self.unreadable = 0
+        # An iterator may be a camera, so it is read a photo at a time unless files need names.
+        self.is_live = isinstance(images, Iterator) and out is None
+        self.images: Iterable[InputImage] = (
+            each_image(images) if self.is_live else all_images(images)
+        )
+        self.outputs: Outputs | None = None
+        self._files: dict[InputImage, list[str]] = {}
+        if out is not None:
+            stems = output_stems(Path(image.name) for image in self.images)
+            for image, stem in zip(self.images, stems, strict=True):
+                self._files[image] = [pattern.format(stem) for pattern in patterns]
+            names = [*others, *(name for own in self._files.values() for name in own)]
+            inputs = [*given_paths(images), *(image.path for image in self.images if image.path)]
+            self.outputs = Outputs(out, names, inputs)
+
+    def files_of(self, image: InputImage) -> list[str]:
+        """Its files' names in the output folder, in the order of the patterns."""
+        return self._files[image]
 
     def map(
         self,
-        work: Callable[[Path, Image.Image, list[str]], Any],
-        size: int,
-        workers: int | None = None,
-    ) -> Iterator:
-        """Call `work` with each readable photo's path, its picture and its files' names."""
+        work: Callable[[InputImage], AnyResult],
+        result_type: type[AnyResult],
+        title: str,
+        workers: int | None = 1,
+    ) -> Iterator[AnyResult]:
+        """Each photo's result, in order. One that cannot be read gets only its `problem`."""
 
-        def attempt(job: tuple[Path, list[str]]) -> Any:
+        def attempt(image: InputImage) -> AnyResult:
             try:
-                photo = read_for_model(job[0], size)
+                return work(image)
             except UnreadableImageError as error:
-                return error
-            return work(job[0], photo, job[1])
+                say(f"Left out {image.name}: {error.cause}")
+                return result_type(image, problem=error.cause)
 
-        results = thread_map(attempt, zip(self._photos, self._names, strict=True), workers)
-        for result in progress(results, "Photos", len(self._photos)):
-            if isinstance(result, UnreadableImageError):
-                say(f"Left out {result}")
-                self.unreadable += 1
-            else:
-                yield result
+        if isinstance(self.images, list):
+            in_turn = workers == 1 or len(self.images) == 1
+            results = (
+                map(attempt, self.images) if in_turn else thread_map(attempt, self.images, workers)
+            )
+            return iter(progress(results, title, len(self.images)))
+        return map(attempt, self.images)
 
-    def save(self, name: str, picture: Image.Image) -> None:
+    def save(self, name: str, picture: Image.Image, **options: Any) -> None:
+        assert self.outputs is not None
         with self.outputs.write(name) as draft:
-            picture.save(draft)
-
-
-def write_explanations(
-    model: SavedModel,
-    paths: Iterable[str | Path],
-    out: str | Path,
-    label: str | None = None,
-    method: str = "gradcam",
-) -> int:
-    """Write `<stem>-<method>.png` for each photo.
-
-    Args:
-        model: A classifier or a segmenter, loaded from a `.keras` file.
-        paths: Photos, or folders of them.
-        out: The folder to write.
-        label: The class to explain. By default, the model's own answer.
-        method: "gradcam" or "gradcam++".
-
-    Returns:
-        The number of files that could not be read.
-    """
-    batch = PhotoBatch(paths, out, [f"{{}}-{method}.png"])
-
-    def explain(path: Path, photo: Image.Image, names: list[str]) -> str:
-        heat, guess = model.explain(photo, label, method)
-        caption = f"{guess.label} {guess.probability:.1%}" + ", but none of these" * (
-            not guess.known
-        )
-        shown = heat_overlay(read_photo(path, LONGEST_SIDE), heat)
-        batch.save(names[0], with_legend(shown, [(caption, None)]))
-        return f"{printable(Path(out, names[0]))}: {caption}"
-
-    for line in batch.map(explain, model.card.size, workers=1):
-        print(line)
-    return batch.unreadable
+            picture.save(draft, **options)

@@ -9,13 +9,16 @@ import json
 import re
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from data_tools.datasets.training_photos import TrainingPhotos
+from data_tools.support.console import listed
 from data_tools.support.errors import InputError
 from data_tools.support.files import file_digest
+from data_tools.support.names import class_key
 from data_tools.support.scratch import atomic
 
 if TYPE_CHECKING:
@@ -38,34 +41,41 @@ class Card:
     weights: dict[str, str] = field(default_factory=dict)  # each backbone's source and licence
     quantize: str = "none"
     input_max: float = 255.0
-    trunk: str = ""  # the cached 8-bit program whose features the head was fitted on
-    learnt: TrainingPhotos | None = None  # None where it is not known
+    compiled_backbone: str = ""  # the cache key of the 8-bit backbone that the head was fitted on
+    training_photos: TrainingPhotos | None = None  # None where it is not known
 
     def __post_init__(self) -> None:
         names = [*self.classes, *self.cam_layers]
-        if not re.fullmatch(r"[\w-]*", self.trunk):
-            raise ValueError("a trunk is the name of a file in the cache")
+        if not re.fullmatch(r"[\w-]*", self.compiled_backbone):
+            raise ValueError("a compiled backbone is the name of a file in the cache")
         is_named = self.classes and all(isinstance(name, str) for name in names)
         if not (is_named and isinstance(self.size, int) and self.size > 0 and self.input_max > 0):
             raise ValueError("a card needs class names, a size and an input range")
 
     def class_index(self, label: str) -> int:
         if label not in self.classes:
-            shown = ", ".join(self.classes[:40]) + ", ..." * (len(self.classes) > 40)
-            raise InputError(f"the model has no class {label!r}; it has {shown}")
+            raise InputError(f"the model has no class {label!r}; it has {listed(self.classes, 40)}")
         return self.classes.index(label)
+
+
+def checked_class_names(classes: Sequence[str]) -> list[str]:
+    """A user's names for a model's outputs, which must be text and differ from each other."""
+    names = [] if isinstance(classes, str) else [str(name).strip() for name in classes]
+    if len(names) < 2 or not all(names) or len(set(map(class_key, names))) < len(names):
+        raise InputError(f"classes= is a list of 2 or more different names, got {classes!r}")
+    return names
 
 
 def attach_card(path: Path, card: Card) -> None:
     fields = {"format": FORMAT, **vars(card)}
-    del fields["learnt"]
-    # A zip has a checksum for each member, but none for a program in front of them.
+    del fields["training_photos"]
+    # A zip has a checksum for each member, but none for a compiled model in front of them.
     checksum = None if path.suffix == ".keras" else file_digest(path)
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr(_MEMBER, json.dumps(fields))
-        if card.learnt is not None:
-            archive.writestr(_RECORDS, card.learnt.records.tobytes())
-            archive.writestr(_FINGERPRINTS, card.learnt.fingerprints)
+        if card.training_photos is not None:
+            archive.writestr(_RECORDS, card.training_photos.records.tobytes())
+            archive.writestr(_FINGERPRINTS, card.training_photos.fingerprints)
         if checksum:
             archive.writestr(_CHECKSUM, checksum)
 
@@ -74,15 +84,22 @@ def read_card(path: Path, *kinds: str) -> Card:
     """The card of a model of one of `kinds`, after checking that the whole file is undamaged."""
     try:
         with zipfile.ZipFile(path) as archive:
+            if _MEMBER not in archive.namelist() and "config.json" in archive.namelist():
+                raise InputError(
+                    f"{path} is a Keras model without class names, which Keras drops when it saves "
+                    "one of ours again; add them with save_classifier or save_segmenter in Python"
+                )
             fields = json.loads(archive.read(_MEMBER))
             if (found := fields.pop("format")) > FORMAT:
                 raise InputError(f"{path} has model format {found}; upgrade fridgesnap-ml")
-            if archive.testzip() or not _program_is_whole(path, archive):
+            if archive.testzip() or not _compiled_part_is_whole(path, archive):
                 raise zipfile.BadZipFile
-            learnt = None
+            if found < 3:
+                fields["compiled_backbone"] = fields.pop("trunk", "")
+            training_photos = None
             if members := [n for n in (_RECORDS, _FINGERPRINTS) if n in archive.namelist()]:
-                learnt = TrainingPhotos.from_bytes(*map(archive.read, members))
-        card = Card(**fields, learnt=learnt)
+                training_photos = TrainingPhotos.from_bytes(*map(archive.read, members))
+        card = Card(**fields, training_photos=training_photos)
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, *_MALFORMED) as error:
@@ -94,12 +111,12 @@ def read_card(path: Path, *kinds: str) -> Card:
     return card
 
 
-def _program_is_whole(path: Path, archive: zipfile.ZipFile) -> bool:
+def _compiled_part_is_whole(path: Path, archive: zipfile.ZipFile) -> bool:
     if _CHECKSUM not in archive.namelist():
         return True
     with path.open("rb") as file:
-        program = file.read(min(member.header_offset for member in archive.infolist()))
-    return hashlib.sha256(program).hexdigest().encode() == archive.read(_CHECKSUM)
+        compiled = file.read(min(member.header_offset for member in archive.infolist()))
+    return hashlib.sha256(compiled).hexdigest().encode() == archive.read(_CHECKSUM)
 
 
 def save_model(path: Path, model: "keras.Model", card: Card) -> None:

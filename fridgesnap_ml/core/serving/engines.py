@@ -1,4 +1,4 @@
-"""The engines that run a saved model, one for each file format."""
+"""An engine runs a saved model's file: in Keras, or in the sessions of a runtime."""
 
 import zipfile
 from collections.abc import Callable
@@ -12,16 +12,23 @@ from data_tools.support.console import say
 from data_tools.support.errors import InputError, one_line
 from data_tools.support.files import fingerprint
 from data_tools.support.parallel import cores
-from fridgesnap_ml.core.hardware import set_precision, use_cpu_kernels, use_full_precision
-from fridgesnap_ml.core.litert import convert
-from fridgesnap_ml.core.onnx_runtime import OnnxProgram
-from fridgesnap_ml.core.programs import ProgramPool, cached_program, has_program, stored_program
+from fridgesnap_ml.core.runtime.compiled import (
+    SessionPool,
+    cached_compiled,
+    cached_or_compiled,
+    is_compiled,
+)
+from fridgesnap_ml.core.runtime.hardware import full_precision, set_precision, use_cpu_kernels
+from fridgesnap_ml.core.runtime.host import building_models
+from fridgesnap_ml.core.runtime.litert import convert
+from fridgesnap_ml.core.runtime.onnx_runtime import OnnxSession
 from fridgesnap_ml.core.serving.card import Card
 
 if TYPE_CHECKING:
     import keras
 
-# A classifier's graph ends in probabilities. Its layer of this name adds whether it knows the food.
+# Two layers that a model may have: one with more outputs than the model's own, such as `known`
+# after the probabilities, and the output of its frozen backbone.
 ANSWER = "answer"
 FEATURES = "features"
 Load = Callable[[], "keras.Model"]
@@ -50,32 +57,35 @@ class KerasEngine(Engine):
     has_graph = True
 
     def __init__(self, graph: "keras.Model") -> None:
-        self._graph, self._answering = graph, answering(graph)
+        self._graph, self._all_outputs = graph, with_all_outputs(graph)
 
     @property
     def graph(self) -> "keras.Model":
         return self._graph
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
-        return self._answering.predict_on_batch(pixels)
+        with full_precision():
+            return self._all_outputs.predict_on_batch(pixels)
 
 
 class CompiledEngine(Engine):
-    """A `.keras` file as cached programs. Once they exist, Keras is loaded only on demand.
+    """A `.keras` file as compiled models in the cache. Once they exist, Keras need not load.
 
-    A card's `trunk` names the program that extracted the training features. Running that same
-    program gives the head exactly what it was fitted on.
+    A card's `compiled_backbone` names the one that extracted the training features. Running that
+    same backbone gives the head exactly what it was fitted on.
     """
 
     has_graph = True
 
     def __init__(self, path: Path, card: Card, load: Load) -> None:
         self._load, self._size, key = load, card.size, content_key(path, card)
-        self._trunk, self._rest_sees_pixels = None, card.kind == "segmenter"
-        if card.trunk:
-            trunk = stored_program(card.trunk) or cached_program(f"{key}t", self._compile_trunk)
-            self._trunk = ProgramPool(trunk, OnnxProgram)
-        self._rest = ProgramPool(cached_program(key, self._compile_rest))
+        self._backbone = None
+        if card.compiled_backbone:
+            compiled = cached_compiled(card.compiled_backbone) or cached_or_compiled(
+                f"{key}-backbone", self._compile_backbone
+            )
+            self._backbone = SessionPool(compiled, OnnxSession)
+        self._head = SessionPool(cached_or_compiled(key, self._compile_head))
 
     @cached_property
     def graph(self) -> "keras.Model":
@@ -85,33 +95,35 @@ class CompiledEngine(Engine):
         return self.with_features(pixels)[0]
 
     def with_features(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        if self._trunk is None:
-            return self._rest(pixels), None
-        features = self._trunk(pixels).astype(np.float16)  # as the cache rounded them
-        inputs = (features, pixels) if self._rest_sees_pixels else (features,)
-        return self._rest(*inputs), features
+        if self._backbone is None:
+            return self._head(pixels), None
+        features = self._backbone(pixels).astype(np.float16)  # as the cache rounded them
+        return self._head(features, pixels), features
 
-    def _compile_trunk(self) -> bytes:
+    def _compile_backbone(self) -> bytes:
         import keras
 
-        from fridgesnap_ml.core.int8 import convert_to_int8
+        from fridgesnap_ml.core.runtime.onnx_int8 import convert_to_int8
 
         return convert_to_int8(keras.Model(self.graph.input, self.graph.get_layer(FEATURES).output))
 
-    def _compile_rest(self) -> bytes:
+    def _compile_head(self) -> bytes:
+        """All that follows the compiled backbone, or the whole model if it has none."""
         import keras
 
-        rest = answering(self.graph)
-        if self._trunk:
+        head = with_all_outputs(self.graph)
+        if self._backbone:
             features = self.graph.get_layer(FEATURES).output
-            inputs = [features, self.graph.input] if self._rest_sees_pixels else features
-            rest = keras.Model(inputs, rest.output)
-        return convert(rest, self._size)
+            try:
+                head = keras.Model(features, head.output)
+            except ValueError:  # the features alone do not lead to the output
+                head = keras.Model([features, self.graph.input], head.output)
+        return convert(head, self._size)
 
 
 class LiteRtEngine(Engine):
     def __init__(self, path: Path, card: Card, load: Load) -> None:
-        self._pool = ProgramPool(path.read_bytes())
+        self._pool = SessionPool(path.read_bytes())
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         return self._pool(pixels)
@@ -119,29 +131,29 @@ class LiteRtEngine(Engine):
 
 class OnnxEngine(Engine):
     def __init__(self, path: Path, card: Card, load: Load) -> None:
-        program = path.read_bytes()
+        compiled = path.read_bytes()
         try:
-            self._program = OnnxProgram(program, cores())
+            self._session = OnnxSession(compiled, cores())
         except Exception as error:  # its error types are private
             raise InputError(f"ONNX Runtime cannot run {path.name}: {one_line(error)}") from error
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
-        return np.stack([self._program(picture) for picture in pixels])
+        return np.stack([self._session(picture) for picture in pixels])
 
 
-def answering(graph: "keras.Model") -> "keras.Model":
-    """The graph up to its whole answer."""
+def with_all_outputs(graph: "keras.Model") -> "keras.Model":
+    """The model up to its `ANSWER` layer, if it has one."""
     import keras
 
     has_answer = any(layer.name == ANSWER for layer in graph.layers)
     return keras.Model(graph.input, graph.get_layer(ANSWER).output) if has_answer else graph
 
 
+@building_models()
 def load_keras(path: Path) -> "keras.Model":
     """Load a model in float32, however it was trained."""
     import keras
 
-    use_full_precision()
     try:
         model = keras.saving.load_model(path, compile=False)
     except (ValueError, TypeError, OSError, zipfile.BadZipFile) as error:
@@ -155,20 +167,22 @@ def content_key(path: Path, card: Card) -> str:
     with zipfile.ZipFile(path) as archive:
         members = [archive.getinfo(name) for name in ("config.json", "model.weights.h5")]
     checksums = [(member.file_size, member.CRC) for member in members]
-    return f"model-{fingerprint([checksums, card.size, bool(card.trunk)])}"
+    return f"model-{fingerprint([checksums, card.size, bool(card.compiled_backbone)])}"
 
 
 def engine_after_training(path: Path, card: Card, graph: "keras.Model") -> Engine:
     """For a graph that was just saved. Compiling its head now makes its first use quick."""
-    return CompiledEngine(path, card, lambda: graph) if card.trunk else KerasEngine(graph)
+    return (
+        CompiledEngine(path, card, lambda: graph) if card.compiled_backbone else KerasEngine(graph)
+    )
 
 
 def _fastest_engine(path: Path, card: Card, load: Load) -> Engine:
     # Asking for the hardware loads TensorFlow, so a model that is already compiled comes first.
-    if has_program(content_key(path, card)) or use_cpu_kernels():
+    if is_compiled(content_key(path, card)) or use_cpu_kernels():
         try:
             return CompiledEngine(path, card, load)
-        except (InputError, OSError):
+        except (InputError, OSError, ImportError):
             raise
         except Exception:  # the converter's error types are private
             say(f"{path} cannot be compiled, so it runs in Keras")

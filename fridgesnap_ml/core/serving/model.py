@@ -1,22 +1,22 @@
 """A saved model of any task: its card, and the engine that runs it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from PIL import Image
 
-from data_tools.datasets import stored
 from data_tools.datasets.training_photos import TrainingPhotos
 from data_tools.images.index import open_index
-from data_tools.support.console import say
+from data_tools.images.inputs import InputImage, OneImage, one_image
+from data_tools.support.console import listed, say
 from data_tools.support.errors import InputError, one_line
-from fridgesnap_ml.core.hardware import on_tensorflow
+from fridgesnap_ml.core.runtime.hardware import on_tensorflow
 from fridgesnap_ml.core.serving.card import Card, read_card
 from fridgesnap_ml.core.serving.engines import ENGINES, Engine, load_keras
+from fridgesnap_ml.core.serving.results import Explanation
 
 if TYPE_CHECKING:
     import keras
@@ -25,18 +25,6 @@ if TYPE_CHECKING:
 
 # Beside an export whose training photos' fingerprints would make it too large for an app.
 FINGERPRINTS_FILE = "training-photos.bin"
-
-
-@dataclass(frozen=True)
-class Guess:
-    """A label and its probability among the model's classes.
-
-    `known` is false if the photo seems to show none of them.
-    """
-
-    label: str
-    probability: float
-    known: bool = True
 
 
 def model_file(path: str | Path) -> Path:
@@ -58,8 +46,12 @@ class SavedModel(ABC):
         self.card, self.engine, self.path = card, engine, path
 
     @classmethod
-    def load(cls, path: str | Path, *kinds: str) -> Self:
+    def load(cls, path: str | Path | Self, *kinds: str) -> Self:
         """Open a model file, or the folder that holds one, and check that it is whole."""
+        if not isinstance(path, str | Path):
+            if not isinstance(path, cls) or path.card.kind not in (kinds or cls.kinds):
+                raise InputError(f"a model is a path or a loaded {cls.__name__}, got {path!r}")
+            return path
         path = model_file(path)
         card = read_card(path, *(kinds or cls.kinds))
         if path.suffix not in ENGINES:
@@ -75,6 +67,19 @@ class SavedModel(ABC):
         if not model.is_plausible(output):
             raise InputError(f"{path} is damaged: its output does not fit its class names")
         return model
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} at {self.card.size} px: {listed(self.classes)}>"
+
+    @property
+    def classes(self) -> list[str]:
+        """The names of its classes, in the order of its outputs."""
+        return list(self.card.classes)
+
+    @property
+    def keras_model(self) -> "keras.Model":
+        """The Keras model, which takes RGB in 0-255. An exported file has none."""
+        return self.engine.graph
 
     @staticmethod
     def load_graph(path: Path) -> "keras.Model":
@@ -99,34 +104,57 @@ class SavedModel(ABC):
         """What an export must reproduce for a batch of one: probabilities, and any `known`."""
         return self.probabilities(pixels)[0], None
 
-    @abstractmethod
     def explain(
-        self, photo: Image.Image, label: str | None = None, method: str = "gradcam"
-    ) -> tuple[np.ndarray, Guess]:
-        """A map in 0-1 of the evidence for `label`, or for the model's answer, and that guess."""
+        self, image: OneImage | InputImage, label: str | None = None, method: str = "gradcam"
+    ) -> Explanation:
+        """Where the model finds its evidence for a class. It needs the `.keras` file.
+
+        Args:
+            image: One photo.
+            label: The class to explain. By default, the model's own answer.
+            method: "gradcam" or "gradcam++".
+
+        Returns:
+            An `Explanation`, whose `heatmap` has the photo's size.
+
+        >>> load_classifier("runs/best").explain("lunch.jpg", "tomato").heatmap.shape
+        (240, 320)
+        """
+        photo = one_image(image)
+        index = None if label is None else self.card.class_index(label)
+        index, probability, known, heat = self._explain(photo.square(self.card.size), index, method)
+        return Explanation(photo, self.classes[index], probability, known, method, heat)
+
+    @abstractmethod
+    def _explain(
+        self, pixels: np.ndarray, index: int | None, method: str
+    ) -> tuple[int, float, bool, np.ndarray]:
+        """The class that is explained, its probability, whether the photo is known, and its map."""
 
     @property
     def can_explain(self) -> bool:
         """Grad-CAM needs gradients: a `.keras` file, on TensorFlow."""
-        return self.engine.has_graph and on_tensorflow()
+        return self.engine.has_graph and bool(self.card.cam_layers) and on_tensorflow()
 
     @cached_property
     def gradcam(self) -> "GradCam":
         if not self.can_explain:
-            raise InputError("Grad-CAM needs the .keras model and the TensorFlow backend")
+            raise InputError("Grad-CAM needs a .keras model with a feature map, and TensorFlow")
         from fridgesnap_ml.core.serving.gradcam import GradCam
 
         return GradCam(self.engine.graph, self.card.cam_layers)
 
     @cached_property
-    def learnt(self) -> TrainingPhotos:
+    def training_photos(self) -> TrainingPhotos:
         """Its training photos. Where its card lacks their fingerprints, files nearby may help."""
-        own = self.card.learnt
+        own = self.card.training_photos
         if self.path is None or (own and (own.fingerprints or not len(own.records))):
             return own or TrainingPhotos()
         beside = self.path.with_name(FINGERPRINTS_FILE)
         if own and self.path.suffix != ".keras" and beside.exists():
             return replace(own, fingerprints=beside.read_bytes())
+        from data_tools.datasets import stored  # not at the top, since it is slow to import
+
         splits = [folder / stored.FILE_NAME for folder in self.path.absolute().parents[:2]]
         if split := next(filter(stored.data_root, splits), None):
             photos = [photo for photo in stored.read_split(split) if photo.split != "test"]
@@ -143,5 +171,7 @@ class SavedModel(ABC):
 
     def card_with(self, **changes: Any) -> Card:
         """The card for a copy that leaves this model's run folder."""
-        known = self.learnt if len(self.learnt.records) else self.card.learnt
-        return replace(self.card, learnt=known, **changes)
+        known = (
+            self.training_photos if len(self.training_photos.records) else self.card.training_photos
+        )
+        return replace(self.card, training_photos=known, **changes)

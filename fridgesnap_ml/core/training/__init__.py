@@ -1,1 +1,1 @@
-"""The driver of every run, and the resumable training loop."""
+"""The driver of every run, the resumable training loop, and clusters."""

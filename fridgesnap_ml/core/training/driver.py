@@ -12,19 +12,22 @@ from typing import Any, Generic, Protocol, TypeVar
 import pandas as pd
 from filelock import FileLock, Timeout
 
+from data_tools.datasets.in_memory import is_written_from_memory
 from data_tools.datasets.location import without_format
 from data_tools.support.errors import InputError, option
 from data_tools.support.files import write_json
 from data_tools.support.outputs import require_outside
 from data_tools.support.scratch import SCRATCH_PREFIX, remove_abandoned
-from fridgesnap_ml.core.hardware import versions
 from fridgesnap_ml.core.runs.folder import FORMAT, DataNote, Run
+from fridgesnap_ml.core.runtime.hardware import versions
+from fridgesnap_ml.core.runtime.host import building_models
 
-_LOCK = ".lock"
+_LOCK, _OWN_PHOTOS = ".lock", "photos"
 # All that a run writes before it has a result, with the report on trials that failed.
 _FILES_OF_AN_ATTEMPT = re.compile(
     r"\.lock|\.DS_Store|run\.json|report\.html|(split|left_out|applied_corrections|trials|table\d)"
     r"\.csv|trials/\w+\.json|latex/[\w-]+\.tex|tensorboard/.*events\.out\..*"
+    r"|photos/(classes\.txt|image-\d+\.png|(images|masks)/\w+/\d+\.png)"
 )
 
 
@@ -78,10 +81,10 @@ class Experiment(Generic[Data]):
     is_finished: Callable[[Run], bool] = lambda run: run.is_finished
 
 
-def drive(experiment: Experiment, source: str | Path | None, out: str | Path) -> Run:
+def drive(experiment: Experiment, source: object, out: str | Path) -> Run:
     """Run an experiment on the data at `source` into `out`, going on from what is there."""
     out = Path(out)
-    if source is not None:
+    if isinstance(source, str | Path):
         require_outside(out, without_format(source)[1])
     is_new = _has_no_result(out)
     if not is_new:  # before the slow reading of the data
@@ -95,7 +98,8 @@ def drive(experiment: Experiment, source: str | Path | None, out: str | Path) ->
                     f"{out} holds a run that began with another recipe of the same name; "
                     f"{_choose_another()}"
                 )
-            experiment.execute(run, data)
+            with building_models():
+                experiment.execute(run, data)
     return run
 
 
@@ -115,11 +119,16 @@ def open_run(
             _forget_attempt(folder)
         _check_target(folder, command, settings)
         if not (folder / "run.json").exists():
-            root = str(data.root.absolute())
+            root, address = str(data.root.absolute()), data.address
+            if is_written_from_memory(data.root):  # the cache may be cleared, and the run may not
+                root = str(
+                    shutil.copytree(data.root, folder.absolute() / _OWN_PHOTOS, dirs_exist_ok=True)
+                )
+                address = address.replace(str(data.root), root)
             note = DataNote(data.title, data.identity, data.generated, data.classes, root)
             info = {"command": command, "settings": dict(settings), "data": vars(note)}
             info |= {"notes": data.notes, "recipes": recipes, "versions": versions()}
-            info |= {"address": data.address, "summary": data.summary, "inputs": data.other_inputs}
+            info |= {"address": address, "summary": data.summary, "inputs": data.other_inputs}
             write_json(folder / "run.json", {"format": FORMAT, **info})
         run = Run(folder)
         if (run.data.identity, run.data.classes) != (data.identity, data.classes):

@@ -1,20 +1,20 @@
 const find = (selector, within = document) => within.querySelector(selector);
-const doubts = await (await fetch("doubts")).json();
-const cards = doubts.map(makeCard);
+const items = await (await fetch("items")).json();
+const cards = items.map(makeCard);
 let decisions = [];
 let queue = Promise.resolve();
 cards.forEach((card) => find("main").append(card));
 send();
 cards[0]?.focus({ preventScroll: true });
 
-function makeCard(doubt, number) {
+function makeCard(item, number) {
   const card = find("template").content.firstElementChild.cloneNode(true);
   find("img", card).src = `photos/${number}`;
-  find("small", card).textContent = doubt.path;
-  find("[data-action=keep]", card).textContent = `Keep ${doubt.label}`;
+  find("small", card).textContent = item.path;
+  find("[data-action=keep]", card).textContent = `Keep ${item.label}`;
   find("[data-action=relabel]", card).textContent =
-    `Relabel as ${doubt.predicted} (${Math.round(100 * doubt.probability)}%)`;
-  find("[data-action=relabel]", card).hidden = !doubt.predicted;
+    `Relabel as ${item.predicted} (${Math.round(100 * item.probability)}%)`;
+  find("[data-action=relabel]", card).hidden = !item.predicted;
   card.onclick = ({ target }) => target.dataset.action && decide(number, target.dataset.action);
   // A list of every class on every card would be slow, so each is filled when it is first used.
   const others = find("select", card);
@@ -24,7 +24,7 @@ function makeCard(doubt, number) {
   return card;
 }
 
-function decide(number, action, label = doubts[number].predicted) {
+function decide(number, action, label = items[number].predicted) {
   if (action === "relabel" && !label) return; // a blind review has no guess to take
   send({ number, action, new_label: action === "relabel" ? label : "" });
   (action === "undo" ? cards[number] : cards[number + 1])?.focus();
@@ -56,7 +56,7 @@ function show() {
       textContent: `Undo ${label} into ${new_label}`,
       onclick: () => send({ action: "merge", label, new_label: "" }),
     })));
-  const textContent = `${decisions.length - merges.length} of ${doubts.length} decided.`;
+  const textContent = `${decisions.length - merges.length} of ${items.length} decided.`;
   Object.assign(find("#status"), { className: "", textContent });
 }
 

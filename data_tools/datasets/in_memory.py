@@ -1,0 +1,186 @@
+"""Data that a program holds: a DataFrame, or images with their labels or masks.
+
+Everything after this works on files, so photos that are in memory are written into the cache. A run
+then copies them into its own folder.
+"""
+
+import hashlib
+import io
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from data_tools.formats.class_list import ClassList
+from data_tools.formats.listing import Listing, Photo, with_one_spelling
+from data_tools.formats.spreadsheet import HEADINGS
+from data_tools.images.decode import read_bytes
+from data_tools.images.inputs import InputImage, all_images, one_image
+from data_tools.support.console import progress
+from data_tools.support.errors import InputError
+from data_tools.support.files import cache_root, fingerprint, write_text
+from data_tools.support.names import class_name, split_named
+from data_tools.support.scratch import scratch_in
+
+
+def is_written_from_memory(root: Path) -> bool:
+    return root.parent == _home()
+
+
+def read_in_memory(data: Any, classes: Sequence[str] = ()) -> Listing:
+    """List a DataFrame, or a pair of images and their labels or masks.
+
+    A DataFrame has the columns `image` (or `path`), `label` or `mask`, and optionally `split` and
+    `group`. Whole numbers as labels, and the values of masks, are positions in `classes`.
+    """
+    table = _as_table(data)
+    images = [one_image(image, number) for number, image in enumerate(table["path"])]
+    splits = list(map(_split, table.get("split", [""] * len(table))))
+    if "" in splits and any(splits):
+        raise InputError("every row needs a split, or none may have one")
+    groups = ["" if pd.isna(x) else str(x) for x in table.get("group", [""] * len(table))]
+    if "mask" in table:
+        listing = _with_masks(images, list(table["mask"]), splits, classes)
+    else:
+        listing = _with_labels(images, _label_names(list(table["label"]), classes))
+    photos = [
+        replace(photo, split=split, given_group=group)
+        for photo, split, group in zip(listing.photos, splits, groups, strict=True)
+    ]
+    format = "a DataFrame" if isinstance(data, pd.DataFrame) else "images with their targets"
+    return replace(listing, photos=photos, format=format, split_origin="the column split")
+
+
+def _home() -> Path:
+    return cache_root() / "data" / "in-memory"
+
+
+def _as_table(data: Any) -> pd.DataFrame:
+    """The data with our own names for its columns."""
+    if isinstance(data, tuple) and len(data) == 2:
+        images, targets = all_images(data[0]), list(data[1])
+        if len(images) != len(targets):
+            raise InputError(f"there are {len(images)} images and {len(targets)} labels")
+        are_masks = any(isinstance(x, Image.Image | Path) or np.ndim(x) > 1 for x in targets[:1])
+        are_masks |= any(isinstance(x, str) and x.lower().endswith(".png") for x in targets[:1])
+        rows = list(zip(images, targets, strict=True))
+        data = pd.DataFrame(rows, columns=["path", "mask" if are_masks else "label"], dtype=object)
+    if not isinstance(data, pd.DataFrame):
+        raise InputError(
+            f"data is a path, a DataFrame, or a tuple (images, labels), got {type(data).__name__}"
+        )
+    names = {str(column).lower().replace("_", "").replace(" ", ""): column for column in data}
+    chosen = {}
+    for role, headings in (HEADINGS | {"mask": {"mask", "maskpath"}}).items():
+        found = [role] if role in names else sorted(headings & names.keys())
+        if len(found) > 1:
+            raise InputError(f"the columns {found[0]} and {found[1]} could each be the {role}")
+        if found:
+            chosen[names[found[0]]] = role
+    table = data[list(chosen)].rename(columns=chosen)
+    if "path" not in table or not {"label", "mask"} & set(table) or table.empty:
+        raise InputError(
+            f"a DataFrame needs rows, and the columns image (or path) and label (or mask); it has "
+            f"{len(data)} rows of {', '.join(map(str, data.columns))}"
+        )
+    return table
+
+
+def _split(value: Any) -> str:
+    if pd.isna(value) or value == "":
+        return ""
+    if (split := split_named(str(value))) is None:
+        raise InputError(f"every split must be train, val or test, got {value!r}")
+    return split
+
+
+def _label_names(labels: list[Any], classes: Sequence[str]) -> list[str]:
+    for number, label in enumerate(labels):
+        if np.ndim(label):
+            raise InputError(f"a label is a name or a whole number, got {label!r}")
+        if pd.isna(label) or not str(label).strip():
+            raise InputError(f"image {number} has no label")
+    names = [class_name(" ".join(str(label).split())) for label in labels]
+    are_numbers = all(isinstance(label, int | np.integer) for label in labels)
+    if not (classes and are_numbers) or set(names) <= set(classes):
+        return names
+    if outside := [label for label in labels if not 0 <= label < len(classes)]:
+        raise InputError(f"the label {outside[0]} is no position among {len(classes)} classes")
+    return [classes[label] for label in labels]
+
+
+def _with_labels(images: list[InputImage], labels: list[str]) -> Listing:
+    """Files stay where they are, under their absolute paths."""
+    names = [str(image.path.absolute()) if image.path else f"{image.name}.png" for image in images]
+    in_memory = {name: image for name, image in zip(names, images, strict=True) if not image.path}
+    root = _written(in_memory) if in_memory else Path.cwd()
+    photos, notes = with_one_spelling(
+        [Photo(root / name, name, label) for name, label in zip(names, labels, strict=True)]
+    )
+    return Listing("the given photos", root, photos, notes=notes)
+
+
+def _with_masks(
+    images: list[InputImage], masks: list[Any], splits: list[str], classes: Sequence[str]
+) -> Listing:
+    """In the layout of `images/` and `masks/`, so that a run can read them again."""
+    if len(classes) < 2:
+        raise InputError("masks need classes=, with a name for each value and background first")
+    stems = [f"{split or 'all'}/{number}.png" for number, split in enumerate(splits)]
+    files = {f"images/{stem}": image for stem, image in zip(stems, images, strict=True)}
+    files |= {f"masks/{stem}": _mask(mask) for stem, mask in zip(stems, masks, strict=True)}
+    root = _written(files, "".join(f"{at} {name}\n" for at, name in enumerate(classes)))
+    return Listing(
+        "the given photos",
+        root,
+        [Photo(root / "images" / stem, f"images/{stem}", "") for stem in stems],
+        address=f"masks:{root}",
+        masks={f"images/{stem}": root / "masks" / stem for stem in stems},
+        class_list=ClassList(list(classes)),
+    )
+
+
+def _mask(mask: Any) -> InputImage:
+    if isinstance(mask, str | Path):
+        return one_image(mask)
+    if not isinstance(mask, Image.Image):
+        values = np.asarray(mask)
+        values = values[..., 0] if values.shape[2:] == (1,) else values
+        if values.ndim != 2 or (values != values.astype(np.uint8)).any():
+            raise InputError(
+                "a mask is (height, width) class indices up to 255, got "
+                f"{values.dtype} {values.shape}"
+            )
+        mask = Image.fromarray(values.astype(np.uint8))
+    return InputImage("a mask", _as_png(mask))
+
+
+def _written(files: dict[str, InputImage], class_list: str = "") -> Path:
+    """A folder in the cache with these files, which is named after their content."""
+    with scratch_in(_home()) as scratch:
+        digests = [class_list]
+        for name, image in progress(files.items(), "Saving photos"):
+            content = image.source
+            if isinstance(content, Path):
+                content = read_bytes(content)
+            elif isinstance(content, Image.Image):
+                content = _as_png(image.read())
+            digests.append(name + hashlib.sha256(content).hexdigest())
+            (scratch / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / "data" / name).write_bytes(content)
+        if class_list:
+            write_text(scratch / "data" / "classes.txt", class_list)
+        root = _home() / fingerprint(digests)
+        if not root.exists():
+            (scratch / "data").rename(root)
+    return root
+
+
+def _as_png(image: Image.Image) -> bytes:
+    content = io.BytesIO()
+    image.save(content, "PNG", compress_level=1)
+    return content.getvalue()

@@ -1,1 +1,0 @@
-"""Experiments as data: the paper's, and ours."""

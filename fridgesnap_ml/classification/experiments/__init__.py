@@ -1,1 +1,0 @@
-"""The sweep and a single model, from data to report."""

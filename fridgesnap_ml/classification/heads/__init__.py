@@ -1,1 +1,0 @@
-"""The paper's dense head and our linear one, trained on cached features."""

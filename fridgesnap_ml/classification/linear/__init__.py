@@ -1,0 +1,1 @@
+"""Our classifier: a linear head from class names and photos, and its open-set score."""

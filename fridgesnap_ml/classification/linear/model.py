@@ -1,0 +1,41 @@
+"""Backbones and a linear head as one flat Keras graph, from RGB in 0-255 to probabilities."""
+
+import keras
+from keras import layers
+
+from fridgesnap_ml.classification.linear.config import Probe
+from fridgesnap_ml.classification.linear.lda import Linear
+from fridgesnap_ml.classification.linear.open_set import OpenSetScore, dense
+from fridgesnap_ml.classification.linear.pooled import unit_parts_layers
+from fridgesnap_ml.core.backbones.attach import attach
+from fridgesnap_ml.core.backbones.registry import get_backbone
+from fridgesnap_ml.core.serving.engines import ANSWER, FEATURES
+
+
+def attach_probe(recipe: Probe) -> tuple[keras.KerasTensor, keras.KerasTensor]:
+    """The input of a recipe's backbones, and their features at unit length."""
+    pixels = keras.Input((recipe.size, recipe.size, 3), name="pixels")
+    backbones = [get_backbone(name) for name in recipe.backbones]
+    pooled = [attach(pixels, backbone).pooled for backbone in backbones]
+    pooled[0] = layers.Identity(name=FEATURES)(pooled[0])
+    return pixels, unit_parts_layers(pooled, backbones)
+
+
+def probe_model(
+    pixels: keras.KerasTensor, features: keras.KerasTensor, head: Linear, open_set: OpenSetScore
+) -> keras.Model:
+    return with_answer(pixels, dense(features, head, "logits"), open_set.layers(features))
+
+
+def with_answer(
+    pixels: keras.KerasTensor, logits: keras.KerasTensor, known: keras.KerasTensor | None
+) -> keras.Model:
+    """A model whose one output is the probabilities.
+
+    They pass through a layer that joins `known` to them, so that Keras saves that branch too.
+    """
+    probabilities = layers.Softmax(name="probabilities")(logits)
+    if known is None:
+        return keras.Model(pixels, probabilities)
+    known = layers.Activation("sigmoid", name="known")(known)
+    return keras.Model(pixels, layers.Concatenate(name=ANSWER)([probabilities, known])[:, :-1])

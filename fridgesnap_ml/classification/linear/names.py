@@ -1,0 +1,172 @@
+"""What class names say of a photo, through a backbone's text tower."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import logsumexp
+
+from data_tools.support.names import in_words
+from fridgesnap_ml import vocabulary
+from fridgesnap_ml.classification.linear.lda import Linear, folds
+from fridgesnap_ml.classification.linear.open_set import WordScore, lowest_kept
+from fridgesnap_ml.core.backbones.spec import Backbone
+from fridgesnap_ml.core.features.text import embed_texts
+from fridgesnap_ml.core.numerics import unit_length
+
+_PROMPTS = (
+    "a photo of {}.", "{} in a supermarket.", "{} in a fridge.",
+    "{}", "a pack of {}.", "a photo of {}, a type of food.",
+)  # fmt: skip
+_MANY_CLASSES = 150  # a longer list gets half of the prompts, which halves the wait
+_LOGIT_SCALE = 112.67  # SigLIP 2's own
+# Softer, so that a rare food with a close name cannot outvote a known one by itself.
+_OPEN_SET_SCALE = 60.0
+_OTHER_FOOD_WEIGHT, _NOT_FOOD_WEIGHT = 0.8, 0.9
+_NAMES_ONLY_THRESHOLD = 0.1
+_COMMON_BIAS = 5.5
+# Held-out photos come from the training photos' scenes, and other scenes score lower.
+_THRESHOLDS = (-0.3, 0.8)
+# Cosines between a class name and a word of our lists. Unrelated words stay near 0.3.
+_SAME_MEANING, _ALSO_MEANT = 0.36, 0.55
+_COMMON_SHARE = 0.04  # a word that best fits this share of a class's photos belongs to the class
+
+
+def _are_codes(names: list[str]) -> bool:
+    """Whether names such as 0 and 1, or class_1 and class_2, differ in nothing that can be seen."""
+    stems = {" ".join(re.findall(r"[^\W\d_]+", name.casefold())) for name in names}
+    if len(stems) > 1:
+        return False
+    return not any("%" in name for name in names) and vocabulary.find(stems.pop()) is None
+
+
+class Names:
+    """The classes' names, with any descriptions, as vectors beside a backbone's features.
+
+    Args:
+        backbone: One with a text tower.
+        classes: Each class's name, with its descriptions or other names.
+        width: That of the features, which start with the backbone's image embedding.
+    """
+
+    def __init__(self, backbone: Backbone, classes: Mapping[str, Sequence[str]], width: int):
+        self._backbone, self._classes, self._width = backbone, classes, width
+        self._covers_all_foods = vocabulary.foods().keys() <= classes.keys()
+        self._vectors = np.zeros((len(classes), backbone.channels), np.float32)
+        self.are_words = not _are_codes(list(classes)) or any(classes.values())
+        if self.are_words:
+            prompts = _PROMPTS if len(classes) <= _MANY_CLASSES else _PROMPTS[:3]
+            texts = [
+                [prompt.format(in_words(name)) for prompt in prompts]
+                + [
+                    prompt.format(text)
+                    for text in others
+                    for prompt in prompts[: len(prompts) // 2]
+                ]
+                for name, others in classes.items()
+            ]
+            vectors = embed_texts(backbone, [text for own in texts for text in own])
+            ends = np.cumsum([len(own) for own in texts])
+            self._vectors = unit_length(np.array([v.sum(0) for v in np.split(vectors, ends[:-1])]))
+
+    def head(self) -> Linear:
+        """All classes are equally likely, except among all groceries, where most are rare."""
+        foods, bias = vocabulary.foods(), np.zeros(len(self._classes))
+        if self._covers_all_foods:
+            bias = np.array(
+                [_COMMON_BIAS * (n in foods and foods[n].common) for n in self._classes]
+            )
+        return self._linear(_LOGIT_SCALE * self._vectors, bias)
+
+    def open_set(
+        self, features: np.ndarray, targets: np.ndarray, groups: np.ndarray, is_right: np.ndarray
+    ) -> tuple[WordScore, np.ndarray]:
+        """The gate, and whether it knows each photo when that is held out."""
+        foods, words = vocabulary.foods(), [*vocabulary.foods(), *vocabulary.not_food()]
+        vectors = self._word_vectors(words)
+        meant = self._words_meant(words, vectors)
+        own = meant & foods.keys()
+        broader = meant | {kind for name in own for kind in vocabulary.with_kinds(name)}
+        related = np.array(
+            [w in broader or bool(w in foods and own & {*vocabulary.with_kinds(w)}) for w in words]
+        )
+        nearest = (features[:, : vectors.shape[1]] @ vectors.T).argmax(axis=1)
+        named = self._vectors if self.are_words else self._vectors[:0]
+
+        def fit(rows: np.ndarray) -> WordScore:
+            inside = related.copy()
+            for target in np.unique(targets[rows]):
+                hits = np.bincount(nearest[rows[targets[rows] == target]], minlength=len(words))
+                inside |= hits >= _COMMON_SHARE * hits.sum()
+            known = np.vstack([vectors[inside], named])
+            is_food = np.flatnonzero(~inside) < len(foods)
+            # Each kind of word is averaged, so that the threshold suits any number of classes.
+            weights = np.where(is_food, _OTHER_FOOD_WEIGHT, _NOT_FOOD_WEIGHT)
+            weights /= np.bincount(is_food, minlength=2)[is_food.astype(int)]
+            bias = np.log([*[1 / len(known)] * len(known), *weights])
+            linear = self._linear(
+                _OPEN_SET_SCALE * np.vstack([known, vectors[~inside]]), np.array(bias)
+            )
+            return WordScore(linear, len(known), 0.0)
+
+        threshold = _NAMES_ONLY_THRESHOLD
+        evidence = np.zeros(len(targets))
+        for fitted, held in folds(groups):
+            evidence[held] = fit(fitted).score(features[held]) / 2
+        if len(targets):
+            # The fewer the photos, the more the threshold stays where names alone put it.
+            trust = len(targets) / (len(targets) + 50)
+            wanted = np.clip(lowest_kept(evidence, is_right), *_THRESHOLDS)
+            threshold += float(trust * (wanted - threshold))
+        if is_right.any() and np.median(evidence) < threshold:  # no word fits these classes
+            threshold = lowest_kept(evidence, is_right)
+        return replace(fit(np.arange(len(targets))), threshold=threshold), evidence >= threshold
+
+    def _words_meant(self, words: list[str], vectors: np.ndarray) -> set[str]:
+        """The words of our lists that mean one of the classes, and so must not count against it.
+
+        A class that is not a listed food takes the word with the nearest text embedding, so that
+        "queso" means cheese, and "puppy" a dog.
+        """
+        meant, unlisted = set(), []
+        for name, others in self._classes.items():
+            listed = set(filter(None, map(vocabulary.find, (name, *others))))
+            meant |= listed
+            if not listed and self.are_words:
+                unlisted.append(in_words(name))
+        if not unlisted:
+            return meant
+        centre = vectors.mean(axis=0)  # which all the prompts share
+        bare, with_article = (
+            unit_length(self._word_vectors(form.format(name) for name in unlisted) - centre)
+            @ unit_length(vectors - centre).T
+            for form in ("{}", "a {}")
+        )
+        is_food = np.arange(len(words)) < len(vocabulary.foods())
+        # Our foods are listed without an article, and most other things with one.
+        for similarity in np.where(is_food, bare, np.maximum(bare, with_article)):
+            best = int(similarity.argmax())
+            if similarity[best] >= _SAME_MEANING:
+                meant.add(words[best])
+            if not is_food[best]:
+                also = np.flatnonzero(~is_food & (similarity >= _ALSO_MEANT))
+                meant |= {words[at] for at in also}
+        return meant
+
+    def foodness(self, features: np.ndarray) -> np.ndarray:
+        """How much better each photo matches any food or class than what is not food."""
+        foods, others = map(self._word_vectors, (vocabulary.foods(), vocabulary.not_food()))
+        embeddings = _OPEN_SET_SCALE * features[:, : foods.shape[1]]
+        food, own, other = (
+            logsumexp(embeddings @ x.T, axis=1) - np.log(len(x))
+            for x in (foods, self._vectors, others)
+        )
+        return np.maximum(food, own - 1) - other
+
+    def _word_vectors(self, words: Iterable[str]) -> np.ndarray:
+        return embed_texts(self._backbone, [_PROMPTS[0].format(word) for word in words])
+
+    def _linear(self, vectors: np.ndarray, bias: np.ndarray) -> Linear:
+        kernel = np.pad(vectors.T, ((0, self._width - vectors.shape[1]), (0, 0)))
+        return Linear(kernel.astype(np.float32), bias.astype(np.float32))

@@ -1,0 +1,1 @@
+"""The classification paper: its configurations, its dense head, and the sweep's parts."""

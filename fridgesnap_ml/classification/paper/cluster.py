@@ -1,0 +1,49 @@
+"""Where a sweep's trials run: in this process, or on a Ray cluster."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from data_tools.datasets.manifest import Manifest
+from data_tools.support.errors import InputError
+from fridgesnap_ml.classification.paper.config import Trial
+from fridgesnap_ml.classification.paper.trial import (
+    Executor,
+    execute,
+    failed,
+    feature_spec,
+    local_executor,
+)
+from fridgesnap_ml.core.backbones.registry import REGISTERED
+from fridgesnap_ml.core.features.extract import cached_features
+from fridgesnap_ml.core.runs.folder import Run
+from fridgesnap_ml.core.runs.record import Record
+from fridgesnap_ml.core.training.cluster import extracting_on
+from fridgesnap_ml.core.training.tracking import Tracking
+
+
+def _train(folder: Path, manifest: Manifest, trial: Trial, tracking: Tracking, own: dict) -> Record:
+    REGISTERED.update(own)  # the backbones that the user registered in the main process
+    return execute(Run(folder), manifest, trial, tracking)
+
+
+@contextmanager
+def executor_for(address: str | None, run: Run, tracking: Tracking) -> Iterator[Executor]:
+    if address and tracking.callbacks:
+        raise InputError("callbacks cannot follow trials on a Ray cluster; use tensorboard")
+
+    def on_cluster(run: Run, manifest: Manifest, trials: Sequence[Trial]) -> Iterator[Record]:
+        assert cluster is not None
+        photos = [replace(photo, path=photo.path.absolute()) for photo in manifest.photos]
+        manifest, ready = replace(manifest, photos=photos), []
+        for trial in trials:
+            try:
+                cached_features(feature_spec(trial), photos)
+                ready.append((run.folder.absolute(), manifest, trial, tracking, REGISTERED))
+            except InputError as error:
+                yield failed(trial, error)
+        yield from cluster.map(_train, ready, "Trials")
+
+    with extracting_on(address, run) as cluster:
+        yield on_cluster if cluster else local_executor(tracking)

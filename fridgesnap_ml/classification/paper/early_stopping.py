@@ -1,0 +1,131 @@
+"""Train the paper's head from cached features, with early stopping."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Protocol
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from data_tools.datasets.manifest import Manifest
+from data_tools.support.console import progress, say
+from data_tools.support.errors import InputError, one_line
+from fridgesnap_ml.classification.metrics import split_scores
+from fridgesnap_ml.classification.paper.config import Trial
+from fridgesnap_ml.core.features.store import Features
+from fridgesnap_ml.core.runtime.hardware import use_cpu_kernels
+from fridgesnap_ml.core.training.tracking import UNTRACKED, Tracking
+
+_SCORING_BATCH = 256
+
+
+class Head(Protocol):
+    """A head that is addressed by photo index, and fetches its own features."""
+
+    model: Any  # the Keras model behind it, if there is one
+
+    def train_step(self, index: np.ndarray, targets: np.ndarray) -> tuple[float, float]: ...
+    def logits(self, index: np.ndarray) -> np.ndarray: ...
+    def get_weights(self) -> list[np.ndarray]: ...
+    def set_weights(self, weights: list[np.ndarray]) -> None: ...
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The best epoch's weights, and each epoch's scores. `logits` are of every photo."""
+
+    weights: list[np.ndarray]
+    history: list[dict[str, float]]
+    best_epoch: int
+    logits: np.ndarray
+
+
+def initial_weights(trial: Trial, inputs: int, classes: int) -> list[np.ndarray]:
+    """Keras's defaults: Glorot-uniform kernels and zero biases."""
+    rng, weights = np.random.default_rng([trial.seed, 0]), []
+    for shape in ((inputs, trial.hidden_units), (trial.hidden_units, classes)):
+        kernel = rng.random(shape, np.float32)
+        kernel -= 0.5
+        kernel *= 2 * math.sqrt(6 / sum(shape))
+        weights += [kernel, np.zeros(shape[1], np.float32)]
+    return weights
+
+
+@cache
+def _fused_head() -> Any:
+    """The class, once a step has shown that its kernels compile for this processor."""
+    try:
+        from fridgesnap_ml.classification.paper.fused_head import FusedHead
+
+        trial, one = Trial(hidden_units=16), np.zeros(1, int)
+        head = FusedHead(
+            trial, initial_weights(trial, 64, 2), Features(np.ones((1, 64), "f2"), one)
+        )
+        head.train_step(one, one)
+    except Exception as error:  # Numba's and LLVM's errors share no base class
+        say(f"The fast head does not compile here, so Keras trains it ({one_line(error)})")
+        return None
+    return FusedHead
+
+
+def make_head(trial: Trial, features: Features, classes: int, in_keras: bool = False) -> Head:
+    """The fused head where it applies, unless `in_keras` asks for a Keras model."""
+    weights = initial_weights(trial, math.prod(features.shape), classes)
+    if not in_keras and use_cpu_kernels():
+        fused = _fused_head()
+        if fused and fused.supports(*weights[0].shape):
+            return fused(trial, weights, features)
+    from fridgesnap_ml.classification.paper.keras_head import KerasHead
+
+    return KerasHead(trial, weights, features)
+
+
+def fit_head(
+    trial: Trial, features: Features, manifest: Manifest, tracking: Tracking = UNTRACKED
+) -> Fitted:
+    """Train until validation accuracy stalls."""
+    head = make_head(trial, features, len(manifest.classes), in_keras=bool(tracking.callbacks))
+    train, val, targets = manifest.indices("train"), manifest.indices("val"), manifest.targets
+    rng = np.random.default_rng([trial.seed, 1])
+    history: list[dict[str, float]] = []
+    weights: list[np.ndarray] = []
+    best, best_epoch, stalled = (-1.0, 0.0), 0, 0
+    steps = math.ceil(len(train) / trial.batch_size)
+    # The fused head starts a thread for each core itself, so BLAS must start none.
+    with (
+        threadpool_limits(1),
+        progress(None, trial.title, trial.max_epochs * len(train)) as bar,
+        tracking.fit(trial.title, head.model, trial.max_epochs, steps) as events,
+    ):
+        for epoch in range(1, trial.max_epochs + 1):
+            totals = np.zeros(2)
+            events.emit("epoch_begin", epoch - 1)
+            for step, batch in enumerate(_batches(rng.permutation(train), trial.batch_size)):
+                events.emit("train_batch_begin", step)
+                accuracy, loss = head.train_step(batch, targets[batch])
+                events.emit("train_batch_end", step, {"accuracy": accuracy, "loss": loss})
+                totals += len(batch) * np.array([accuracy, loss])
+                bar.update(len(batch))
+            accuracy, loss = (totals / len(train)).tolist()
+            scores = split_scores("val", _logits(head, val), targets[val])
+            if not math.isfinite(scores["val_loss"]):
+                raise InputError(f"training diverged in epoch {epoch}")
+            history.append({"train_accuracy": accuracy, "train_loss": loss, **scores})
+            stalled = 0 if scores["val_accuracy"] > best[0] else stalled + 1
+            if (score := (scores["val_accuracy"], -scores["val_loss"])) > best:
+                best, best_epoch = score, epoch
+                weights = head.get_weights()
+            events.end_epoch(epoch - 1, history[-1])
+            if stalled >= trial.patience or events.should_stop:
+                break
+        head.set_weights(weights)
+        return Fitted(weights, history, best_epoch, _logits(head, np.arange(len(targets))))
+
+
+def _batches(index: np.ndarray, size: int) -> list[np.ndarray]:
+    return [index[start : start + size] for start in range(0, len(index), size)]
+
+
+def _logits(head: Head, index: np.ndarray) -> np.ndarray:
+    return np.concatenate([head.logits(batch) for batch in _batches(index, _SCORING_BATCH)])

@@ -1,0 +1,64 @@
+"""The paper's head in plain Keras: its definition, and how it trains on a GPU or on JAX."""
+
+import keras
+import numpy as np
+from keras import layers
+
+from fridgesnap_ml.classification.paper.config import Trial
+from fridgesnap_ml.core.features.store import Features
+from fridgesnap_ml.core.runtime.hardware import gpu_count
+
+# Features up to this size stay on the device, which leaves an 8 GB card room for the head.
+_DEVICE_BYTES = 4.5e9
+
+
+def add_head(x: keras.KerasTensor, trial: Trial, weights: list[np.ndarray]) -> keras.KerasTensor:
+    """Flatten, Dense, Dropout and the logits, filled with `weights`."""
+    hidden = layers.Dense(
+        trial.hidden_units, trial.activation, kernel_initializer="zeros", name="hidden"
+    )
+    top = layers.Dense(len(weights[-1]), name="logits")
+    x = top(layers.Dropout(trial.dropout, seed=trial.seed)(hidden(layers.Flatten()(x))))
+    hidden.set_weights(weights[:2])
+    top.set_weights(weights[2:])
+    return x
+
+
+class KerasHead:
+    def __init__(self, trial: Trial, weights: list[np.ndarray], features: Features) -> None:
+        keras.backend.clear_session()
+        inputs = keras.Input(features.shape, dtype="float16")
+        self.model = keras.Model(
+            inputs, add_head(keras.ops.cast(inputs, "float32"), trial, weights)
+        )
+        optimizer = {
+            "class_name": trial.optimizer,
+            "config": {"learning_rate": trial.learning_rate},
+        }
+        self.model.compile(
+            keras.optimizers.get(optimizer),
+            keras.losses.SparseCategoricalCrossentropy(from_logits=True),
+            metrics=["accuracy"],
+        )
+        self._features = features
+        fits = 2 * len(features) * np.prod(features.shape) <= _DEVICE_BYTES
+        self._resident = keras.ops.convert_to_tensor(features[:]) if fits and gpu_count() else None
+
+    def train_step(self, index: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
+        self.model.reset_metrics()
+        loss, accuracy = self.model.train_on_batch(self._batch(index), targets)
+        return float(accuracy), float(loss)
+
+    def logits(self, index: np.ndarray) -> np.ndarray:
+        return self.model.predict_on_batch(self._batch(index))
+
+    def get_weights(self) -> list[np.ndarray]:
+        return self.model.get_weights()
+
+    def set_weights(self, weights: list[np.ndarray]) -> None:
+        self.model.set_weights(weights)
+
+    def _batch(self, index: np.ndarray) -> object:
+        if self._resident is None:
+            return self._features[index]
+        return keras.ops.take(self._resident, index, axis=0)

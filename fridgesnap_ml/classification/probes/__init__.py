@@ -1,1 +1,0 @@
-"""Our recipes: a linear probe, and fine-tuning from it."""

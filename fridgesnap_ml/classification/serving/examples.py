@@ -1,0 +1,66 @@
+"""A classifier that also goes by a few labelled examples, without any training."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from scipy.special import expit, softmax
+
+from data_tools.images.decode import read_square, to_square
+from fridgesnap_ml.classification.linear.config import BEST
+from fridgesnap_ml.classification.serving.classifier import Classifier
+from fridgesnap_ml.classification.serving.search import SPEC
+from fridgesnap_ml.core.features.extract import compiled_backbone
+from fridgesnap_ml.core.numerics import unit_length
+
+# Cosines of image embeddings. At this one, the nearest example and the model count alike.
+_EVEN, _WIDTH = 0.86, 0.015
+
+
+class Embedder:
+    """The `best` recipe's image embedding, which is free if the classifier computes it anyway."""
+
+    def __init__(self, classifier: Classifier) -> None:
+        self._spec = SPEC
+        self._is_shared = classifier.card.compiled_backbone == self._spec.key
+        self._pool = compiled_backbone(self._spec)
+
+    def __call__(self, pixels: np.ndarray, features: np.ndarray | None = None) -> np.ndarray:
+        if features is None or not self._is_shared:
+            features = self._pool(
+                np.array([to_square(Image.fromarray(x), BEST.size) for x in pixels])
+            )
+        return unit_length(features[:, : self._spec.backbone.channels].astype(np.float32))
+
+    def of_file(self, path: Path) -> np.ndarray:
+        return self(read_square(path, BEST.size)[np.newaxis])[0]
+
+
+class WithExamples(Classifier):
+    """A picture that is very like an example takes its label, which may be a new class."""
+
+    def __init__(
+        self, base: Classifier, embedder: Embedder, examples: Sequence[tuple[str, np.ndarray]]
+    ) -> None:
+        classes = list(dict.fromkeys([*base.card.classes, *(label for label, _ in examples)]))
+        super().__init__(replace(base.card, classes=classes), base.engine)
+        self._base, self._embed = base, embedder
+        self._targets = [classes.index(label) for label, _ in examples]
+        self._examples = np.array([embedding for _, embedding in examples])
+
+    @property
+    def queries(self) -> list[str]:
+        """A new class is sought as any food, which spares loading a text tower for its name."""
+        return self._base.queries + ["food"] * (len(self.card.classes) - len(self._base.queries))
+
+    def answers(self, pixels: np.ndarray) -> np.ndarray:
+        answers, features = self._base.answers_with_features(pixels)
+        similarity = self._embed(pixels, features) @ self._examples.T
+        by_examples = np.zeros((len(pixels), len(self.card.classes) + 1))
+        np.add.at(by_examples.T, self._targets, softmax(similarity / _WIDTH, axis=1).T)
+        by_examples[:, -1] = 1
+        new = [-1] * (by_examples.shape[1] - answers.shape[1])
+        trust = expit((similarity.max(axis=1, keepdims=True) - _EVEN) / _WIDTH)
+        return trust * by_examples + (1 - trust) * np.insert(answers, new, 0, axis=1)

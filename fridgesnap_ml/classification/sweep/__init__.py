@@ -1,1 +1,0 @@
-"""The sweep's parts: the search, one trial, and where trials run."""

@@ -1,0 +1,216 @@
+"""Fine-tuning a small backbone's last blocks, with the `best` recipe as its teacher.
+
+The student learns the teacher's answer and its image embedding, on whole photos and on fixed crops.
+The frozen blocks and the teacher each see a view only once, since both go through the cache.
+"""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import keras
+import numpy as np
+from keras import KerasTensor, layers, ops
+from scipy.special import softmax
+
+from data_tools.datasets.manifest import Manifest
+from data_tools.formats.listing import Photo
+from data_tools.support.console import progress, say
+from fridgesnap_ml.classification.linear.config import BEST, Probe
+from fridgesnap_ml.classification.linear.lda import Linear, fit_temperature
+from fridgesnap_ml.classification.linear.open_set import lowest_kept, principal_subspace
+from fridgesnap_ml.classification.linear.pooled import unit_parts_layers
+from fridgesnap_ml.classification.linear.probe import (
+    Descriptions,
+    FittedProbe,
+    class_names,
+    fit_linear,
+    probe_features,
+)
+from fridgesnap_ml.classification.metrics import split_scores
+from fridgesnap_ml.classification.training.recipes import FineTuning
+from fridgesnap_ml.core.backbones.attach import attach
+from fridgesnap_ml.core.backbones.registry import get_backbone
+from fridgesnap_ml.core.backbones.spec import Backbone
+from fridgesnap_ml.core.features.extract import cached_features
+from fridgesnap_ml.core.features.store import FeatureSpec
+from fridgesnap_ml.core.runs.record import History
+from fridgesnap_ml.core.runtime.hardware import keep_freed_memory
+from fridgesnap_ml.core.training.loop import Batch, FitConfig, fit_resumably, shuffled_batches
+from fridgesnap_ml.core.training.schedules import ScheduledAdam
+from fridgesnap_ml.core.training.tracking import Tracking
+
+_TRAINED_SHARE = 0.75  # of the weights, which in a convolutional network is a third of the work
+# Transformers lose what they know at the rate that convolutions need.
+_LEARNING_RATES = {"convolutional": 2e-3, "transformer": 1e-4}
+_EMBEDDING_WEIGHT = 4.0
+_SHORTEST_EPOCH = 1600  # in photos: a small set is shown several times, up to four times each view
+
+
+@dataclass(frozen=True)
+class Student:
+    """`graph` is its input and its features, and `features` are those of every labelled photo."""
+
+    graph: tuple[KerasTensor, KerasTensor]
+    features: np.ndarray
+    probe: FittedProbe
+    history: History
+    frozen_accuracy: float = 0.0
+    is_tuned: bool = False
+
+
+def last_frozen(graph: keras.Model, pooled: KerasTensor) -> KerasTensor:
+    """The latest tensor that the whole backbone flows through, and that leaves enough to train."""
+    steps = keras.Model(graph.input, pooled).operations[1:]
+    sizes = [step.count_params() if isinstance(step, layers.Layer) else 0 for step in steps]
+    needed, trained = {id(pooled): pooled}, 0
+    for step, size in zip(reversed(steps), reversed(sizes), strict=True):
+        if len(needed) == 1 and trained >= _TRAINED_SHARE * sum(sizes):
+            break
+        for output in keras.tree.flatten(step.output):
+            needed.pop(id(output), None)
+        needed |= {id(x): x for x in keras.tree.flatten(step.input)}
+        trained += size
+    return next(iter(needed.values()))
+
+
+def _frozen_part(whole: Backbone, x: KerasTensor, _: Backbone) -> tuple[KerasTensor, KerasTensor]:
+    pooled = whole.build(x, whole)[1]
+    cut = last_frozen(keras.Model(keras.utils.get_source_inputs(x)[0], pooled), pooled)
+    return cut, cut
+
+
+def distil(
+    recipe: Probe,
+    tuning: FineTuning,
+    manifest: Manifest,
+    descriptions: Descriptions,
+    folder: Path,
+    seed: int,
+    tracking: Tracking,
+) -> Student:
+    """Train on the training and unlabelled photos, and keep the result if validation prefers it."""
+    train, val, classes = manifest.indices("train"), manifest.indices("val"), len(manifest.classes)
+    photos = [*(manifest.photos[at] for at in train), *manifest.unlabelled]
+    goals = _teacher_outputs(manifest, photos, descriptions, tuning.views)
+
+    backbones = [get_backbone(name) for name in recipe.backbones]
+    specs = [
+        FeatureSpec(
+            replace(b, name=f"{b.name}-frozen", build=partial(_frozen_part, b)), recipe.size
+        )
+        for b in backbones
+    ]
+    views = [[cached_features(s, photos, view) for s in specs] for view in range(tuning.views)]
+    whole = [cached_features(spec, manifest.photos) for spec in specs]
+
+    keep_freed_memory()
+    random.seed(seed)  # Keras draws each new layer's seed from this generator
+    pixels = keras.Input((recipe.size, recipe.size, 3), name="pixels")
+    pooled = [attach(pixels, backbone).pooled for backbone in backbones]
+    cuts = [last_frozen(keras.Model(pixels, each), each) for each in pooled]
+    features = unit_parts_layers(pooled, backbones)
+    standard = layers.BatchNormalization(momentum=0.9, epsilon=1e-7)(features)
+    guessed = layers.Dense(goals.shape[-1], kernel_initializer="zeros")(
+        layers.Dropout(0.1)(standard)
+    )
+    student, both = keras.Model(cuts, guessed), keras.Model(cuts, [features, guessed])
+    for layer in student.layers:
+        layer.trainable = True
+
+    length = max(len(photos), min(_SHORTEST_EPOCH, 4 * tuning.views * len(photos)))
+
+    def batches(epoch: int) -> Iterator[Batch]:
+        rng = np.random.default_rng([seed, epoch])
+        for index in shuffled_batches(np.arange(length), tuning.batch_size, rng):
+            repeat, index = np.divmod(index, len(photos))
+            shown = list(zip((index + repeat + epoch) % tuning.views, index, strict=True))
+            inputs = (
+                np.concatenate([views[view][part][at : at + 1] for view, at in shown], dtype="f4")
+                for part in range(len(specs))
+            )
+            yield tuple(inputs), np.array([goals[view, at] for view, at in shown], "f4")
+
+    def outputs(index: np.ndarray) -> list[np.ndarray]:
+        parts = progress(np.array_split(index, -(-len(index) // 64)), "Scoring", unit="batch")
+        answers = [both.predict_on_batch([np.float32(x[part]) for x in whole]) for part in parts]
+        return [np.concatenate(each) for each in zip(*answers, strict=True)]
+
+    def validate() -> dict[str, float]:
+        return split_scores("val", outputs(val)[1][:, :classes], manifest.targets[val])
+
+    steps = -(-length // tuning.batch_size)
+    _compile(student, classes, tuning, steps)
+    config = FitConfig(
+        "Fine-tuning", tuning.max_epochs, steps, batches, validate, "val_accuracy", tuning.patience,
+        tracking=tracking,
+    )  # fmt: skip
+
+    def as_it_stands(history: History) -> tuple[Student, float]:
+        learnt = outputs(np.arange(len(manifest.photos)))[0]
+        probe, accuracy = _fit_head(learnt, manifest)
+        return Student((pixels, features), learnt, probe, history), accuracy
+
+    start, (frozen, before) = student.get_weights(), as_it_stands([])
+    history, _ = fit_resumably(student, config, folder)
+    tuned, after = as_it_stands(history)
+    say(f"Validation accuracy is {before:.3f} frozen, and {after:.3f} fine-tuned")
+    if after > before:
+        return replace(tuned, frozen_accuracy=before, is_tuned=True)
+    student.set_weights(start)
+    return replace(frozen, history=tuned.history, frozen_accuracy=before)
+
+
+def _teacher_outputs(
+    manifest: Manifest, photos: Sequence[Photo], descriptions: Descriptions, views: int
+) -> np.ndarray:
+    """By view and photo, its probabilities and then its standardised image embedding."""
+    train = replace(manifest, photos=[p for p in manifest.photos if p.split == "train"])
+    features = probe_features(BEST, train.photos)
+    teacher = get_backbone(BEST.backbones[0])
+    names = class_names(teacher, train, features.shape[1], descriptions)
+    head = fit_linear(names, features, train, np.arange(len(features))).head
+    width = teacher.channels
+    centre = features[:, :width].mean(axis=0)
+    spread = (features[:, :width] - centre).std()
+
+    def of_view(view: int) -> np.ndarray:
+        seen = probe_features(BEST, photos, view)
+        parts = softmax(head.logits(seen), axis=1), (seen[:, :width] - centre) / spread
+        return np.hstack(parts, dtype=np.float16)
+
+    return np.array([of_view(view) for view in range(views)])
+
+
+def _compile(student: keras.Model, classes: int, tuning: FineTuning, steps: int) -> None:
+    def loss(goal: KerasTensor, guess: KerasTensor) -> KerasTensor:
+        answer = ops.categorical_crossentropy(goal[:, :classes], guess[:, :classes], True)
+        embedding = ops.mean(ops.square(goal[:, classes:] - guess[:, classes:]), axis=1)
+        return answer + _EMBEDDING_WEIGHT * embedding
+
+    is_transformer = any(isinstance(x, layers.LayerNormalization) for x in student.layers)
+    peak = (
+        tuning.learning_rate
+        or _LEARNING_RATES["transformer" if is_transformer else "convolutional"]
+    )
+    total = tuning.max_epochs * steps
+    rate = keras.optimizers.schedules.CosineDecay(
+        peak / 25, total - total // 10, warmup_target=peak, warmup_steps=total // 10
+    )
+    student.compile(ScheduledAdam(rate, weight_decay=0.05), loss)
+
+
+def _fit_head(features: np.ndarray, manifest: Manifest) -> tuple[FittedProbe, float]:
+    """The head and its accuracy. Only validation photos are new to the student, so they judge."""
+    seen, val = manifest.indices("train", "val"), manifest.indices("val")
+    blend, is_val = fit_linear(None, features, manifest, seen), np.isin(seen, val)
+    logits, targets = blend.held_out_logits[is_val], manifest.targets[val]
+    temperature = fit_temperature(logits, targets)
+    head = Linear(blend.head.kernel / temperature, blend.head.bias / temperature)
+    open_set = principal_subspace(features[manifest.indices("train")])
+    residuals, is_right = open_set.residual(features[val]), logits.argmax(axis=1) == targets
+    open_set = replace(open_set, threshold=-lowest_kept(-residuals, is_right))
+    blend = replace(blend, head=head, held_out_logits=blend.held_out_logits / temperature)
+    return FittedProbe(blend, open_set, residuals <= open_set.threshold), float(is_right.mean())

@@ -1,1 +1,0 @@
-"""What users do with a classifier that they name: predict, evaluate, compare and export."""

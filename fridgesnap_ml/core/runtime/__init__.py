@@ -1,0 +1,1 @@
+"""Everything that compiles, quantises and runs a model, in LiteRT, ONNX Runtime or Keras."""

@@ -1,0 +1,93 @@
+"""What the work runs on."""
+
+import ctypes
+import platform
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
+from typing import TYPE_CHECKING
+
+from data_tools.support.errors import on_command_line
+from data_tools.support.machine import describe_processor
+from fridgesnap_ml.core.runtime.host import load_keras_quietly
+
+if TYPE_CHECKING:
+    import keras
+
+_RECORDED_PACKAGES = ("fridgesnap-ml", "keras", "tensorflow", "ai-edge-litert", "numpy", "pillow")
+
+
+def on_tensorflow() -> bool:
+    """Whether Keras runs on TensorFlow, as `KERAS_BACKEND` or `keras.json` decides."""
+    return load_keras_quietly().config.backend() == "tensorflow"
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Turn off TF32, in which a GPU rounds float32 products to 10 bits and changes features."""
+    if on_tensorflow():
+        import tensorflow as tf
+
+        was_on = tf.config.experimental.tensor_float_32_execution_enabled()
+        tf.config.experimental.enable_tensor_float_32_execution(False)
+        try:
+            yield
+        finally:
+            tf.config.experimental.enable_tensor_float_32_execution(was_on)
+    elif load_keras_quietly().config.backend() == "jax":
+        import jax
+
+        with jax.default_matmul_precision("highest"):
+            yield
+    else:
+        yield
+
+
+def gpu_count() -> int:
+    """How many GPUs TensorFlow can use."""
+    if not on_tensorflow():
+        return 0
+    import tensorflow as tf
+
+    return len(tf.config.list_physical_devices("GPU"))
+
+
+def use_cpu_kernels() -> bool:
+    """Whether LiteRT and the fused head take Keras's place: on TensorFlow without a GPU."""
+    return on_tensorflow() and gpu_count() == 0
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks. Otherwise each step maps and zeroes its activations afresh.
+
+    That cannot be undone, so only our own commands do it.
+    """
+    if on_command_line.get() and platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max, arena_max = -1, -4, -8  # from malloc.h
+        for option, value in ((trim_threshold, 2**31 - 1), (mmap_max, 0), (arena_max, 1)):
+            ctypes.CDLL(None).mallopt(option, value)
+
+
+def describe_hardware() -> str:
+    processor = describe_processor()
+    gpus = gpu_count() if "keras" in sys.modules else 0
+    return f"{processor}, {gpus} GPUs" if gpus else processor
+
+
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for name in _RECORDED_PACKAGES:
+        if package := next(iter(metadata.distributions(name=name)), None):
+            found[name] = package.version
+    return found
+
+
+def set_precision(model: "keras.Model", policy: str) -> None:
+    """Change the precision that a built model computes in. Its last layer stays in float32.
+
+    So does bilinear resizing, whose gradient under XLA is float32 whatever its input.
+    """
+    for layer in model.layers[1:]:
+        interpolates = getattr(layer, "interpolation", "nearest") != "nearest"
+        layer.dtype_policy = "float32" if interpolates or layer is model.layers[-1] else policy

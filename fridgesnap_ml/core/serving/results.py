@@ -1,0 +1,107 @@
+"""What every result for one photo shares: its photo, a picture of itself, and plain data."""
+
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from PIL import Image
+
+from data_tools.images.inputs import InputImage
+from data_tools.support.errors import InputError
+
+SHOWN_SIDE = 1280
+_IN_A_NOTEBOOK = 480
+
+
+@dataclass(frozen=True, eq=False)
+class Result(ABC):
+    """One photo's result.
+
+    Attributes:
+        path: The photo's file, or None if it was given in memory.
+        problem: Why the photo could not be read. It is empty if it could.
+    """
+
+    image: InputImage = field(repr=False)
+    problem: str = field(default="", kw_only=True)
+
+    @property
+    def path(self) -> Path | None:
+        return self.image.path
+
+    def plot(self) -> Image.Image:
+        """The upright photo with the result drawn on it, at most 1,280 px wide and high."""
+        if self.problem:
+            raise InputError(f"{self.image.name} has no result: {self.problem}")
+        return self._draw(self.image.read(SHOWN_SIDE))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain data, which `json.dumps` takes. The commands print the same."""
+        path = None if self.path is None else str(self.path)
+        return {"path": path} | ({"problem": self.problem} if self.problem else self._fields())
+
+    def _repr_png_(self) -> bytes | None:
+        if self.problem:
+            return None
+        picture, content = self.plot(), io.BytesIO()
+        picture.thumbnail((_IN_A_NOTEBOOK, _IN_A_NOTEBOOK))
+        picture.save(content, "PNG")
+        return content.getvalue()
+
+    @abstractmethod
+    def _draw(self, photo: Image.Image) -> Image.Image: ...
+
+    @abstractmethod
+    def _fields(self) -> dict[str, Any]: ...
+
+
+AnyResult = TypeVar("AnyResult", bound=Result)
+
+
+def collected(results: Iterator[AnyResult], stream: bool) -> Any:
+    """The results in a list or, to `stream` them, as they come."""
+    return results if stream else list(results)
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation(Result):
+    """Where a model finds its evidence for one class.
+
+    Attributes:
+        label: The class that is explained.
+        probability: The model's probability for it.
+        known: False if the photo seems to show none of the model's classes.
+        method: "gradcam" or "gradcam++".
+        heatmap: Float32 from 0 to 1, with the height and width of the upright photo.
+    """
+
+    label: str = ""
+    probability: float = 0.0
+    known: bool = True
+    method: str = "gradcam"
+    coarse_map: np.ndarray = field(default_factory=lambda: np.zeros((1, 1), "f4"), repr=False)
+
+    @property
+    def heatmap(self) -> np.ndarray:
+        resized = Image.fromarray(self.coarse_map).resize(
+            self.image.size, Image.Resampling.BILINEAR
+        )
+        return np.array(resized)
+
+    @property
+    def caption(self) -> str:
+        text = f"{self.label} {self.probability:.1%}"
+        return text if self.known else f"{text}, but none of these"
+
+    def _draw(self, photo: Image.Image) -> Image.Image:
+        from data_tools.images.drawing import heat_overlay, with_legend
+
+        return with_legend(heat_overlay(photo, self.coarse_map), [(self.caption, None)])
+
+    def _fields(self) -> dict[str, Any]:
+        names = ("label", "probability", "known", "method")
+        return {name: getattr(self, name) for name in names}

@@ -1,0 +1,68 @@
+"""What our local web servers share: no other site may use them, and they start alike."""
+
+import ipaddress
+import logging
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+import waitress
+from flask import Flask, Response, abort, request
+
+from data_tools.support.errors import InputError
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+# The server reads this much, so that the app can refuse a large upload in its own words.
+_MAX_BODY_BYTES = 500_000_000
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def refuse_other_sites(app: Flask, is_open: Callable[[], bool] = lambda: True) -> None:
+    """While the app `is_open`, which is without a sign-in, only this computer may use it."""
+
+    @app.before_request
+    def check() -> None:
+        # Another site can point its own name at this computer, but cannot change the Host header.
+        names = urlsplit(request.host_url).hostname, request.remote_addr
+        if is_open() and not all(map(is_loopback, names)):
+            abort(403, "Open this page as localhost.")
+        if request.method == "POST":
+            site, origin = request.headers.get("Sec-Fetch-Site"), request.headers.get("Origin")
+            own_origin = origin is None or origin.partition("://")[2] == request.host
+            if not (site in ("same-origin", "none") if site else own_origin):
+                abort(403, "Another web site cannot change anything here.")
+
+    @app.after_request
+    def add_headers(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        return response
+
+
+def listen(
+    app: Flask, host: str, port: int, ready: Callable[[str], object], threads: int = 12
+) -> None:
+    """Listen until Ctrl-C. `ready` is given the address once the port is open."""
+    if not 0 <= port < 2**16:
+        raise InputError(f"a port is 0 to 65535, got {port}")
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    try:
+        listener = waitress.create_server(
+            app, host=host, port=port, threads=threads, max_request_body_size=_MAX_BODY_BYTES
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot listen on {host}, port {port}: {error}") from error
+    shown = "<this computer's address>" if host == "0.0.0.0" else host
+    ready(f"http://{shown}:{getattr(listener, 'effective_port', port)}")
+    listener.run()

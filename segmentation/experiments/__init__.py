@@ -1,1 +1,0 @@
-"""The paper's ablation and our default, from data to report."""

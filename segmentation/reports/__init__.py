@@ -1,0 +1,1 @@
+"""A segmentation run's tables and page."""

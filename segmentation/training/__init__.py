@@ -1,0 +1,1 @@
+"""The calls that train: one segmenter, and the paper's ablation."""
