@@ -1,4 +1,4 @@
-"""Score two runs on the test photos that neither learnt from, and show what changed."""
+"""Score two runs on the test photos that neither was trained on, and show what changed."""
 
 from argparse import Namespace
 from pathlib import Path

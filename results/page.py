@@ -105,6 +105,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "speed": whole("benchmarks/speed", "data", "photos", "weights"),
     "scale": whole("benchmarks/scale", "data"),
     "step": whole("benchmarks/unet_step"),
+    "service": whole("benchmarks/service"),
     "app": whole("benchmarks/matching"),
 }
 

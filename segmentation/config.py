@@ -25,12 +25,12 @@ class Recipe:
     epochs: int = 50
     batch_size: int = 8
     learning_rate: float = 1e-3
-    starts_from: str = ""  # the recipe whose weights it goes on from
+    starts_from: str = ""  # the recipe whose trained weights it starts from
     frozen: tuple[str, ...] = ("nothing",)
     size_step: int = 1  # the size is a whole number of these, such as a transformer's patches
     may_augment: bool = True  # whether `--augment` applies
-    shortest_epoch: int = 1  # in photos: a smaller set is shown several times
-    fewest_validating: int = 1  # fewer validation photos cannot rank epochs, so the last is kept
+    shortest_epoch: int = 1  # the fewest photos in an epoch; a smaller set is repeated
+    fewest_validating: int = 1  # with fewer validation photos, keep the last epoch
 
     @property
     def columns(self) -> dict[str, Any]:

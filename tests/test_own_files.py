@@ -1,4 +1,4 @@
-"""No command loses a user's file, and no score counts a photo that the model learnt from."""
+"""No command loses a user's file, and no score counts a photo that the model was trained on."""
 
 import os
 import shutil
@@ -33,7 +33,7 @@ def test_a_command_replaces_its_own_output_and_nothing_else(
     inputs = {"export": [trained.model_path], "explain": [trained.model_path, photos / "NA/0.png"]}
     arguments = (
         *inputs.get(name.split(".")[1], [photos]),
-        *["--quick"] * ("audit" in name),
+        *(["--quick"] if "audit" in name else []),
         "--out",
         tmp_path,
     )
@@ -72,9 +72,9 @@ def test_copies_of_learnt_photos_are_not_scored_either(trained, tmp_path):
     for number, path in enumerate(trained.photos("train")[:4]):
         copy = ImageOps.mirror(Image.open(path)).resize((200, 200))
         copy.save(tmp_path / f"data/NA/{number}.jpg", quality=92)
-    with pytest.raises(InputError, match="learnt from all 4"):
+    with pytest.raises(InputError, match="was trained on all 4"):
         evaluate(trained.model_path, tmp_path / "data")
-    with pytest.raises(InputError, match="learnt from all 4"):
+    with pytest.raises(InputError, match="was trained on all 4"):
         export(trained.model_path, tmp_path / "out", data=tmp_path / "data")
 
 

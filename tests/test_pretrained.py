@@ -63,7 +63,7 @@ def test_names_alone_make_an_ordinary_model_without_a_score(named, draw_classes,
         False,
     )
     assert api.evaluate(classifier, data).scores["accuracy"] > 0.75
-    assert classifier.explain(Image.open(data / "tomato/0.png"))[0].max() == 1
+    assert classifier.explain(Image.open(data / "tomato/0.png")).coarse_map.max() == 1
 
 
 def test_the_default_recipe_answers_as_it_recorded(named, draw_classes, tmp_path):

@@ -1,6 +1,8 @@
 """The docs, the notebooks and the layering, checked against the code."""
 
+import doctest
 import importlib
+import inspect
 import re
 import shlex
 import subprocess
@@ -10,7 +12,14 @@ from pathlib import Path
 import nbclient
 import nbformat
 import numpy as np
+import pandas as pd
 import pytest
+from PIL import Image
+
+import data_tools
+import fridgesnap_ml
+import segmentation
+from data_tools.datasets.sample import draw_plate
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("results/*.md")]
@@ -48,7 +57,7 @@ def test_the_docs_commands_parse_and_their_links_exist(page):
     text = page.read_text().replace("\\\n", " ")
     for line in re.findall(r"python -m (\w+\.[^`\n#|]+)", text):
         name, *arguments = shlex.split(line)
-        module = importlib.import_module(name + ".__main__" * (name == "fridgesnap_ml.app"))
+        module = importlib.import_module(f"{name}.__main__" if name.endswith(".app") else name)
         module.parser().parse_args(arguments)
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists(), target
@@ -106,3 +115,45 @@ def test_the_notebooks_run_at_the_smallest_scale(path, pretrained, tmp_path_fact
     folder.mkdir(exist_ok=True)
     notebook = nbclient.execute(nbformat.read(path, 4), cwd=str(folder), timeout=600)
     assert any(output.get("data") for cell in notebook.cells for output in cell.get("outputs", []))
+
+
+def test_the_api_reference_is_current_and_describes_every_parameter():
+    reference = importlib.import_module("docs.reference")
+    assert reference.filled(reference.PAGE.read_text()) == reference.PAGE.read_text()
+    for name, value in reference.public_objects():
+        assert set(reference.parameters_of(value)) <= set(reference.described(value)), name
+
+
+def test_the_examples_in_the_docstrings_run(
+    pretrained, draw_classes, tmp_path_factory, monkeypatch
+):
+    for name in ("mobilenetv3_ra", "resnet34_a1", "siglip2_base", "owlvit_base"):
+        pretrained(name)
+    folder = tmp_path_factory.getbasetemp() / "notebooks"  # where the notebooks left their runs
+    folder.mkdir(exist_ok=True)
+    monkeypatch.chdir(folder)
+    draw_classes(Path("photos"), {"tomato": 10, "cucumber": 10, "banana": 10}, close_up=True)
+    rng = np.random.default_rng(7)
+    picture, mask = draw_plate(["tomato"], rng)
+    picture.resize((320, 240), box=Image.fromarray(mask).getbbox()).save("lunch.jpg")
+    for part in ("images", "masks"):
+        Path("trays", part).mkdir(parents=True)
+    Path("trays/classes.txt").write_text("background\ntomato\n")
+    for number in range(12):
+        picture, mask = draw_plate(["tomato"], rng)
+        picture.save(f"trays/images/{number}.png")
+        Image.fromarray(mask.clip(0, 1)).save(f"trays/masks/{number}.png")
+    fridgesnap_ml.train("photos", "runs/best")
+    fridgesnap_ml.train("photos", "runs/small", backbones="mobilenetv3_ra", size=32)
+    segmentation.train("trays", "runs/trays", "fcn", size=32, epochs=1)
+
+    runner, examples = doctest.DocTestRunner(), 0
+    for name, value in importlib.import_module("docs.reference").public_objects():
+        package = segmentation if name.lower().startswith("segment") else fridgesnap_ml
+        names = {"keras": importlib.import_module("keras"), "pd": pd}
+        names |= {key: getattr(p, key) for p in (data_tools, package) for key in p.__all__}
+        names["load_classifier"] = fridgesnap_ml.load_classifier
+        test = doctest.DocTestParser().get_doctest(inspect.getdoc(value), names, name, name, 0)
+        examples += runner.run(test).attempted
+    assert runner.failures == 0
+    assert examples > 30

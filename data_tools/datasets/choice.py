@@ -20,7 +20,8 @@ from data_tools.support.names import class_key, in_words
 Wanted = Literal["labels", "outlines", "either"]
 
 _COVERS = 0.8  # annotations on this share of the photos win over folder names
-_STRAY = 0.25  # on less than this share of a folder, they do not cast doubt on its name
+# Annotations on less than this share of a folder's photos do not override the folder's name.
+_STRAY = 0.25
 
 
 def read_scan(scan: Scan, given: Path, wanted: Wanted, asked: str = "") -> Listing:
@@ -68,7 +69,7 @@ def _read(format: str, scan: Scan, given: Path) -> Listing:
 
 
 def _class_folders(scan: Scan, given: Path) -> Listing | None:
-    """The reading by folder names, if that gives several classes, none of them a tool's folder."""
+    """Read the scan as class folders. Return None unless that gives several real classes."""
     with suppress(InputError):
         listing = _read(FOLDERS, scan, given)
         labels = {photo.label for photo in listing.photos}
@@ -81,7 +82,7 @@ def _class_folders(scan: Scan, given: Path) -> Listing | None:
 
 
 def _read_claims(formats: list[str], scan: Scan, given: Path, wanted: Wanted) -> Listing | None:
-    """The annotations that serve the caller, as one listing."""
+    """Read the annotations that suit the caller's task into one listing."""
     if wanted == "labels" and formats != [MASKS]:
         formats = [name for name in formats if name != MASKS]
     if wanted == "labels" and formats == [MASKS]:
@@ -105,7 +106,7 @@ def _read_claims(formats: list[str], scan: Scan, given: Path, wanted: Wanted) ->
 
 
 def _joined(first: Listing, second: Listing, given: Path) -> Listing:
-    """Two formats as one data set: on different photos, or masks and the shapes they came from."""
+    """Join two formats that cover different photos, or masks and the shapes that they came from."""
     taken = {photo.name for photo in first.photos}
     new = [photo for photo in second.photos if photo.name not in taken]
     repeated = len(second.photos) - len(new)
@@ -150,7 +151,7 @@ def _joined(first: Listing, second: Listing, given: Path) -> Listing:
 
 
 def _annotations_win(annotated: Listing, folders: Listing, given: Path) -> bool:
-    """Whether annotations or folder names give the classes. If either could, it refuses."""
+    """Whether annotations, not folder names, give the classes. Raise if both are plausible."""
     labels: dict[str, set[str]] = defaultdict(set)
     for photo in annotated.photos:
         own = annotated.shapes.get(photo.name)
@@ -164,7 +165,7 @@ def _annotations_win(annotated: Listing, folders: Listing, given: Path) -> bool:
         elif photo.name in labels:
             differing[photo.label] += 1
     covered = (agreeing.total() + differing.total()) / sizes.total()
-    doubted = [name for name in sizes if differing[name] > max(1, _STRAY * sizes[name])]
+    contradicted = [name for name in sizes if differing[name] > max(1, _STRAY * sizes[name])]
     names = sorted(set().union(*labels.values()))
 
     if not annotated.shapes and not annotated.masks:  # a label for each photo, as folders give
@@ -173,9 +174,9 @@ def _annotations_win(annotated: Listing, folders: Listing, given: Path) -> bool:
         is_clear = not agreeing.total()
     else:
         is_clear = len(names) > 1 or bool(annotated.masks)
-    if is_clear and (covered >= _COVERS or (covered >= 0.5 and len(doubted) == len(sizes))):
+    if is_clear and (covered >= _COVERS or (covered >= 0.5 and len(contradicted) == len(sizes))):
         return True
-    if covered < 0.5 and not doubted:
+    if covered < 0.5 and not contradicted:
         return False
     raise InputError(
         f"{given} could be class folders ({listed(sizes, 4)}), or {annotated.format} on "
@@ -201,7 +202,7 @@ def _refuse_unread(unread: Unread, scan: Scan, given: Path, folders: Listing | N
 
 
 def _completed(listing: Listing, scan: Scan, given: Path) -> Listing:
-    """The listing with every photo that it does not cover named as left out."""
+    """Add every photo that the listing does not cover to its list of left-out files."""
     if listing.format == READERS[FOLDERS].title or listing.class_list:
         return listing
     if not listing.photos:

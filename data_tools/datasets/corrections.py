@@ -21,10 +21,10 @@ CORRECTIONS_FILE = "corrections.csv"
 
 @dataclass(frozen=True)
 class Decision:
-    """To keep, relabel or drop one photo, or to merge the class `label` into `new_label`.
+    """One decision: keep, relabel or drop a photo, or merge the class `label` into `new_label`.
 
-    A photo is known by its content and its label. Its `path` and `split` are as they were then.
-    `blind` is "yes" if the reviewer saw the photo in random order, without a model's guess.
+    A photo is identified by its digest and its label. `path` and `split` are only a record of where
+    it was. `blind` is "yes" if the reviewer saw it in random order, without a model's guess.
     """
 
     action: str
@@ -52,7 +52,7 @@ class Corrections:
 
     @classmethod
     def read(cls, path: str | Path) -> "Corrections":
-        """From a file, or from the one in a run folder."""
+        """Read a corrections file, or the one in a run folder."""
         path = Path(path, CORRECTIONS_FILE) if Path(path).is_dir() else Path(path)
         text, names = read_text(path).lstrip("\n"), [each.name for each in fields(Decision)]
         separator = max(",;\t", key=text.partition("\n")[0].count)
@@ -72,7 +72,7 @@ class Corrections:
         write_csv(path, pd.DataFrame(map(astuple, self.decisions), columns=columns))
 
     def spelt_like(self, labels: Iterable[str]) -> "Corrections":
-        """The same decisions in the spellings of a data set, so that `Milk` means its `milk`."""
+        """Respell the class names as a data set does, so that `Milk` matches its `milk`."""
         spellings = {class_key(label): label for label in labels}
 
         def spelt(label: str) -> str:
@@ -86,7 +86,7 @@ class Corrections:
         )
 
     def merged(self, label: str) -> str:
-        """The class that a class has become."""
+        """Follow the merges from a class to the one that it is now part of."""
         for decision in self._merges:
             if class_key(decision.label) == class_key(label):
                 label = decision.new_label
@@ -102,13 +102,14 @@ class Corrections:
         return label
 
     def applied_to(self, photos: Sequence[Photo]) -> list[Photo]:
-        """The inspected photos that stay after every decision, under their new labels."""
+        """Apply every decision: drop photos, and relabel the rest."""
         return _with_labels(photos, map(self.label_of, photos))
 
     def applied_fairly(self, photos: Sequence[Photo]) -> list[Photo]:
-        """The same for photos that have their splits, except that test takes only blind decisions.
+        """Apply the decisions to split photos. Test photos take only blind decisions.
 
-        Correcting the test photos that a model got wrong, and no others, can only raise its score.
+        Correcting the test photos that a model got wrong, and no others, could only raise its
+        score.
         """
         trained = {self.label_of(photo) for photo in photos if photo.split != "test"}
 
@@ -119,12 +120,12 @@ class Corrections:
         return _with_labels(photos, map(fair_label, photos))
 
     def withheld(self, photos: Sequence[Photo]) -> dict[str, str]:
-        """By name, the label that each test photo would have under the decisions not applied."""
+        """Map each test photo's name to the label that a skipped, non-blind decision gives it."""
         labels = {photo.name: self.label_of(photo) for photo in photos if photo.split == "test"}
         return {p.name: labels[p.name] for p in photos if labels.get(p.name, p.label) != p.label}
 
     def notes(self, before: Sequence[Photo], after: Sequence[Photo]) -> list[str]:
-        """What they changed from `before` to `after`, and which of them changed nothing."""
+        """Describe what changed from `before` to `after`, and which decisions had no effect."""
         now = {photo.name: photo.label for photo in after}
         dropped = sum(photo.name not in now for photo in before)
         relabelled = sum(now[p.name] != self.merged(p.label) for p in before if p.name in now)

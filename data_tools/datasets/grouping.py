@@ -12,7 +12,7 @@ from data_tools.formats.listing import Photo
 from data_tools.images.index import open_index
 from data_tools.support.console import listed
 
-# Series are joined no further than this, so that each class can still fill three splits.
+# Stop merging series at this many groups in a class, so that it can still fill three splits.
 _FEWEST_GROUPS = 3
 _LARGEST_SHARE = 0.75
 
@@ -22,8 +22,9 @@ Pair = tuple[int, int]  # two positions in the list of photos
 def group_photos(photos: Sequence[Photo]) -> tuple[list[Photo], list[str]]:
     """Fill in `copy_set`, `scene_set` and `group` of inspected photos.
 
-    Chains of copies are followed, to be safe. Groups that the source gives take the place of the
-    search for series. Also returns a note if a class shows so few scenes that one must be cut.
+    Copies are grouped transitively. If the source gives its own groups, we do not search for
+    series. Also returns a note if a class has so few scenes that one must be divided between
+    splits.
     """
     with open_index() as index:
         links = find_links(index, [photo.digest for photo in photos])
@@ -56,7 +57,7 @@ def group_photos(photos: Sequence[Photo]) -> tuple[list[Photo], list[str]]:
 
 
 def _group_crops(crops: Sequence[Photo], links: Links) -> list[Photo]:
-    """Crops come in the groups of their photos. Groups whose crops are copies are joined too.
+    """Group crops by their source photos, and also join groups that hold duplicate crops.
 
     An object that stays put while the scene changes gives equal crops in different photos.
     """
@@ -73,7 +74,7 @@ def _group_crops(crops: Sequence[Photo], links: Links) -> list[Photo]:
 
 
 def _sharing(keys: Iterable[Hashable | None]) -> list[Pair]:
-    """Pairs that tie each position to the first one with the same key. None is no key."""
+    """Pair each position with the first one that has the same key. A key of None is skipped."""
     firsts: dict[Hashable, int] = {}
     pairs = [(firsts.setdefault(key, at), at) for at, key in enumerate(keys) if key is not None]
     return [(first, at) for first, at in pairs if first != at]
@@ -95,7 +96,8 @@ def _join_within_limits(
     cut: set[str] = set()
     for first, second in ((sets[a], sets[b]) for a, b in pairs):
         a, b = labels[joined[first]], labels[joined[second]]
-        # A given held-out photo stays where it is, so a series through it has no use.
+        # Photos that the source holds out never move, so there is no need to link a series through
+        # one.
         if a is b or not (a and b):
             continue
         too_few = {

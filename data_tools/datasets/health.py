@@ -1,4 +1,4 @@
-"""The audit of a data set. This call stands above the checks that it runs."""
+"""The public `audit` call, which reads a data set and runs the checks in `quality`."""
 
 from data_tools.datasets.crops import with_one_label_each
 from data_tools.datasets.sources import Data, read_source

@@ -155,13 +155,16 @@ def _readable_photos(
     try:
         _check_classes(listing, named)
     except InputError:
-        announce_left_out(listing.left_out)  # which is the likely cause
+        announce_left_out(listing.left_out)  # unreadable files are the likely cause of the error
         raise
     return listing
 
 
 def _without_untrainable_crops(listing: Listing) -> Listing:
-    """Boxes come in splits of whole photos, which can leave a rare class out of train."""
+    """Drop the crops of classes that have none in train.
+
+    Boxes are split by whole photos, which can leave a rare class out of train.
+    """
     trained = _labels(photo for photo in listing.photos if photo.split in ("", "train"))
     lost = [p for p in listing.photos if p.scene and p.label not in trained]
     if not (trained and lost):
@@ -182,7 +185,7 @@ def _split(grouped: list[Photo], seed: int, few_photos: bool) -> list[Photo]:
 
 
 def _class_order(photos: list[Photo], named: Sequence[str], empty: Sequence[str]) -> list[str]:
-    """The named classes in their own order and the photos' spelling, and then the others."""
+    """List the named classes first, in their order and the photos' spelling, then the rest."""
     spellings = {class_key(label): label for label in _labels(photos)}
     first = [spellings.get(class_key(name), name) for name in named]
     taken = set(map(class_key, first))
@@ -237,7 +240,7 @@ def _check_classes(listing: Listing, named: Sequence[str] | None) -> None:
         if photo.label not in trained and not is_named:
             raise InputError(
                 f"the class {photo.label!r} is in the {photo.split} split but not in train, "
-                "so it cannot be learnt"
+                "so the model cannot learn it"
             )
 
 

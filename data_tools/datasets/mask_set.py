@@ -48,7 +48,8 @@ class Pair:
     present: tuple[int, ...]
     binary: bool = False
     by_index: bool = False
-    fitted_size: tuple[int, int] | None = None  # the photo's, where the mask's is slightly off
+    # The photo's size, if the mask must be resized to it.
+    fitted_size: tuple[int, int] | None = None
     renumbered: tuple[int, ...] = ()  # each label's index in another class list
 
     def labels(self) -> np.ndarray:
@@ -97,7 +98,7 @@ class MaskSet:
         return [pair for pair in self.pairs if pair.photo.split == split]
 
     def with_classes(self, classes: list[str]) -> "MaskSet":
-        """The same masks, numbered by a model's class list, which must have every food shown."""
+        """Renumber the masks by a model's class list, which must have every food that they show."""
         if classes == self.classes:
             return self
         numbers = {class_key(name): at for at, name in enumerate(classes)}
@@ -193,7 +194,7 @@ def _with_usable_splits(photos: list[Photo], test_only: bool) -> tuple[list[Phot
 
 
 def _inspect(photos: list[Photo], masks: MaskSource) -> tuple[list[Pair], dict[str, str]]:
-    """The pairs whose masks can be read and fit their photos, and the others' faults."""
+    """Return the pairs whose masks are readable and fit their photos, and the others' errors."""
 
     def read(photo: Photo, mask: Path) -> bytes:
         labels = read_labels(mask)
@@ -225,7 +226,8 @@ def _inspect(photos: list[Photo], masks: MaskSource) -> tuple[list[Pair], dict[s
             by_index.append(replace(pairs[-1], present=tuple(indices), by_index=True))
             if not masks.is_drawn(photo.name):
                 palettes.add(tuple(palette))
-    # Greys that are no class numbers, in one palette that all masks share, only show the indices.
+    # If all masks share one grey palette whose levels are not class numbers, the palette is only
+    # for display, and the indices are the classes.
     greys = {value for pair in pairs for value in pair.present if value != IGNORE}
     if len(palettes) == 1 and len(palettes.pop()) >= len(masks.classes) <= max(greys, default=0):
         return by_index, faults
@@ -234,7 +236,8 @@ def _inspect(photos: list[Photo], masks: MaskSource) -> tuple[list[Pair], dict[s
 
 def _check_labels(pairs: list[Pair], classes: list[str]) -> list[Pair]:
     values = {value for pair in pairs for value in pair.present}
-    # Tools save the food of a two-class mask as 1 or as 255. Only beside a 1 is 255 "unlabelled".
+    # Tools save the foreground of a binary mask as 1 or as 255. So 255 means "unlabelled" only in a
+    # mask that also has a 1.
     marks_unlabelled = any({1, IGNORE} <= set(pair.present) for pair in pairs)
     if IGNORE in values and values <= {0, 1, IGNORE} and not marks_unlabelled:
         if len(classes) != 2:

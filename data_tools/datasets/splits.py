@@ -38,7 +38,7 @@ def complete_splits(photos: Sequence[Photo], seed: int, val_share: float = 0.2) 
 
 
 def split_if_enough(photos: Sequence[Photo], seed: int) -> list[Photo]:
-    """The same, but where a typical class has very few photos, none is taken out of train."""
+    """Like `complete_splits`, but hold nothing out if a typical class has very few photos."""
     free = {(p.label, p.copy_set) for p in photos if p.split in ("", "train")}
     if statistics.median(Counter(label for label, _ in free).values()) > _FEW_PHOTOS:
         return complete_splits(photos, seed)
@@ -48,10 +48,11 @@ def split_if_enough(photos: Sequence[Photo], seed: int) -> list[Photo]:
 def _assign_groups(
     photos: Sequence[Photo], shares: Mapping[str, float], pinned: set[int], seed: int
 ) -> dict[int, str]:
-    """Each group's split, given the shares of the held-out ones.
+    """Assign each group to a split, given the shares of the held-out splits.
 
-    A group's content gives it a fixed place between 0 and 1. Test takes groups from one end and
-    validation from the other, so adding, removing or relabelling a photo moves few others.
+    A hash of its content gives each group a fixed position between 0 and 1. Test takes groups from
+    one end and validation from the other, so adding, removing or relabelling a photo moves few
+    others.
     """
     members: dict[int, list[Photo]] = defaultdict(list)
     for photo in photos:
@@ -86,7 +87,7 @@ def _take(
     targets: Mapping[str, float],
     spare: Counter[str],
 ) -> set[int]:
-    """The groups placed below `share`, give or take enough to bring each class near its target."""
+    """Take the groups positioned below `share`, then adjust to bring each class near its target."""
     slack = {label: max(0.5, min(target / 2, _SLACK)) for label, target in targets.items()}
     taken: set[int] = set()
     held = Counter[str]()
@@ -102,7 +103,8 @@ def _take(
         is_wanted = place < share or any(held[c] < targets[c] - slack[c] for c, _ in counts)
         if is_wanted and all(held[c] + count <= targets[c] + slack[c] for c, count in counts):
             take(group)
-    # A class that is very small, or all in large groups, gives its smallest.
+    # If a class got no group, because it is tiny or its groups are all large, take its smallest
+    # group.
     for _, group in sorted(queue, key=lambda entry: labels[entry[1]].total()):
         if group not in taken and not all(held[label] for label in labels[group]):
             take(group)
@@ -134,7 +136,10 @@ def leaked(photos: Sequence[Photo], split: str = "test") -> list[bool]:
 
 
 def shares_a_scene(photos: Sequence[Photo], split: str) -> list[bool]:
-    """As `leaked`, for a photo that has no copy there, but is in a series or a given group."""
+    """For each photo, whether it is in `split` and its series or group is in an earlier split.
+
+    Photos that `leaked` already reports are not counted again.
+    """
     earlier = SPLITS[: SPLITS.index(split)]
     seen = {photo.scene_set for photo in photos if photo.split in earlier} - {-1}
     return [

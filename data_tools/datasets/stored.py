@@ -46,7 +46,7 @@ def data_root(file: Path) -> Path | None:
 
 
 def data_address(file: Path) -> str:
-    """What reads the annotations of a run's `split.csv` again."""
+    """The `--data` value that reads a run's annotations again, given its `split.csv`."""
     return read_json(file.with_name("run.json")).get("address") or f"masks:{data_root(file)}"
 
 
@@ -75,9 +75,9 @@ def _photo(root: Path, row: dict) -> Photo:
 
 
 def with_stored_split(photos: Sequence[Photo], run_folder: Path | None) -> list[Photo] | None:
-    """The photos in the splits that a run gave them.
+    """Give the photos the splits that an earlier run stored.
 
-    It is None unless the run has just these photos, and keeps each given group on one side.
+    Returns None unless that run has exactly these photos, and keeps each given group in one split.
     """
     if run_folder is None or data_root(run_folder / FILE_NAME) is None:
         return None

@@ -18,15 +18,16 @@ from data_tools.support.parallel import thread_map
 _RECORD = np.dtype([("digest", "<u8"), ("hash", "<u8", 3)])
 _SIDE, _FREQUENCIES = 56, 14
 _MAX_DISTANCE = 8  # different meals under one fixed camera can be as close as 10
-_FINGERPRINTS = "fingerprint-v1"  # their name in the cache
+_FINGERPRINTS = "fingerprint-v1"  # the hashes' key in the cache
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingPhotos:
-    """Recognises the photos that a model was trained or validated on, without the photos.
+    """Recognises the photos that a model was trained or validated on, without storing them.
 
-    `records` know a photo that was saved again, resized, turned or mirrored. `fingerprints`, in the
-    format of `duplicates.fingerprints`, also know it cropped, padded, tilted or recoloured.
+    `records` match a photo that was saved again, resized, turned or mirrored. `fingerprints`, in
+    the format of `duplicates.fingerprints`, also match one that was cropped, padded, tilted or
+    recoloured.
     """
 
     records: np.ndarray = field(default_factory=lambda: np.empty(0, _RECORD), repr=False)
@@ -34,7 +35,7 @@ class TrainingPhotos:
 
     @classmethod
     def of(cls, photos: Iterable[Photo]) -> "TrainingPhotos":
-        """Remember photos. One that is not in the index is known by its digest alone."""
+        """Record these photos. One that is not in the index is recorded by its digest alone."""
         digests = sorted({d for photo in photos for d in (photo.digest, photo.scene) if d})
         records = np.zeros(len(digests), _RECORD)
         with open_index() as index:
@@ -51,7 +52,7 @@ class TrainingPhotos:
         return cls(np.frombuffer(records, _RECORD), fingerprints)
 
     def unseen(self, scored: Sequence[Photo], others: Sequence[Photo] = ()) -> list[Photo]:
-        """Those of `scored` that the model was not trained on. It says how many it leaves out.
+        """Return the photos of `scored` that the model was not trained on, and report the rest.
 
         All must have been inspected. `others` are the rest of their data set, which may hold the
         originals of copies that the model's own record does not recognise.
@@ -75,13 +76,13 @@ class TrainingPhotos:
         kept = [photo for photo, seen in zip(scored, is_seen, strict=False) if not seen]
         if not kept:
             raise InputError(
-                f"the model learnt from all {len(scored)} of these photos, or from copies of "
+                f"the model was trained on all {len(scored)} of these photos, or on copies of "
                 "them, so a score would flatter it; score it on other photos"
             )
         if len(kept) < len(scored):
             say(
-                f"Left out {len(scored) - len(kept)} of {len(scored)} photos: the model learnt "
-                "from them, or from copies of them"
+                f"Left out {len(scored) - len(kept)} of {len(scored)} photos: the model was "
+                "trained on them, or on copies of them"
             )
         return kept
 

@@ -108,7 +108,7 @@ def is_plausible(area: float, matrix: np.ndarray) -> bool:
 
 
 def voters(keypoints: np.ndarray) -> np.ndarray:
-    """The most salient descriptors, folded so that a mirror image gives the same ones."""
+    """The descriptors used to look up candidates: the most salient, made mirror-invariant."""
     own = keypoints["descriptor"][:_VOTERS].astype(np.float32)
     a, b = own[:, _HALF], own[:, _MIRRORED[_HALF]]
     return np.hstack([a + b, np.abs(a - b)]) / 2

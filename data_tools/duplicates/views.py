@@ -77,7 +77,7 @@ class Picture:
 
     @cached_property
     def anchors(self) -> Views:
-        """The few views that are indexed."""
+        """The few views of a photo that go into the nearest-neighbour index."""
         return _join([self._views(WHOLE, _PARTS), *(self._views(f, (WHOLE,)) for f in self.frames)])
 
     @cached_property

@@ -1,4 +1,4 @@
-"""What two pictures are to each other, once their keypoints have laid one over the other."""
+"""Decide whether two pictures are copies or shots of one scene, once they are aligned."""
 
 import cv2
 import numpy as np
@@ -11,7 +11,7 @@ _DETAIL, _STRUCTURE = (0, 1.5, 7), (1.15, 4.6, 13)
 _MIN_COPY_DETAIL = 0.85
 # Two flavours of one pack line up without a tilt, so upright pairs may differ least.
 _MAX_UNEXPLAINED = {"upright": 0.001, "tilted": 0.008}
-_PRECISE_KEYPOINTS = 16  # with fewer, the pixels refine the alignment
+_PRECISE_KEYPOINTS = 16  # with fewer keypoints, refine the alignment from pixels
 _MIN_SERIES_KEYPOINTS = 8
 _MIN_SERIES_STRUCTURE = 0.35
 # Under a fixed camera the background of any two photos agrees, so nearly everything must.
@@ -35,7 +35,7 @@ class Overlay:
             self._first, first_place = self._warp(first, correction @ shrink @ matrix)
         places = np.stack([first_place, second_place])
         self._shared = np.abs(places).max(axis=(0, 1)) < 0.97
-        # A tilt fills the corners with black, white or a reflection, so only the middle is sure.
+        # Rotation fills the corners with black, white or a reflection, so compare only the middle.
         self._middle = np.square(places).sum(axis=1).max(axis=0) < 0.8**2
         moved = np.linalg.norm((first_place - second_place)[:, self._shared], axis=0)
         self._moved_far = not moved.size or moved.mean() > 0.25

@@ -13,7 +13,7 @@ _ROUNDING_LEVELS = 3  # the copies of sRGB in circulation differ by this much
 
 
 def without_extras(image: Image.Image) -> Callable[[Image.Image], Image.Image]:
-    """A function that turns any part of a freshly opened image into opaque L, RGB or CMYK."""
+    """Return a function that converts any strip of an opened image to opaque L, RGB or CMYK."""
     if image.format == "PNG" and "transparency" in image.info:
         scale = _PNG_KEY_SCALE.get(image.tile[0].args)  # type: ignore[attr-defined]
         if scale:

@@ -122,7 +122,10 @@ def _failures_named(name: str) -> Iterator[None]:
 
 
 def _lacks_only_its_end_marker(jpeg: bytes) -> bool:
-    """A cut-off file decodes whatever is put after it; a whole one does not look that far."""
+    """Whether a JPEG's pixels are complete although its end marker is missing.
+
+    A truncated file decodes differently when other bytes are appended. A complete one ignores them.
+    """
     if jpeg.rfind(_END_OF_JPEG) > jpeg.rfind(b"\xff\xda"):  # the marker follows the last scan
         return False
 

@@ -136,7 +136,8 @@ def _stamp(path: Path) -> str:
 
 def _read(path: Path) -> tuple[str, Facts, bytes] | UnreadableImageError:
     try:
-        # The stamp comes first, so that an edit made meanwhile is noticed by the next run.
+        # Read the size and time before the content, so that the next run notices an edit made
+        # meanwhile.
         stamp, content = _stamp(path) if path.exists() else "", read_bytes(path)
         with open_image(io.BytesIO(content), str(path)) as image:
             width, height = image.size

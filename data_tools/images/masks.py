@@ -23,10 +23,10 @@ _SLIP = 2  # the pixels by which rounding may leave a mask's size off its photo'
 def read_labels(
     source: ImageSource, orientation: int = 1, by_index: bool = False, name: str | None = None
 ) -> np.ndarray:
-    """A mask's values, turned by its own EXIF orientation and then by `orientation`.
+    """Read a mask's values, turned by its own EXIF orientation and then by `orientation`.
 
-    A palette of colours gives its indices. One of greys is what an optimiser makes of a grey
-    file, and gives the greys unless `by_index` is set.
+    A colour palette gives its indices. PNG optimisers turn grey files into grey palettes, so a grey
+    palette gives its grey levels, unless `by_index` is set.
     """
     name = name or str(source)
     with open_image(source, name) as stored:
@@ -56,7 +56,8 @@ def _from_channels(values: np.ndarray, name: str) -> np.ndarray:
     if values.shape[2] in (2, 4):
         values, drawn = values[..., :-1], values[..., -1] > 127
         ink = values[drawn]
-        # One ink on a clear sheet outlines the food, unless the ink is a class's own index.
+        # A single colour on a transparent background marks the food, unless that colour is itself a
+        # class index.
         is_index = len(ink) and (ink == ink.flat[0]).all() and 0 < ink.flat[0] < 128
         if not drawn.all() and (ink == ink[:1]).all() and not is_index:
             return drawn * np.uint8(IGNORE)

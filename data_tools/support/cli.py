@@ -22,7 +22,7 @@ class Parser(argparse.ArgumentParser):
         super().__init__(prog=f"python -m {command}", description=description)
 
     def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
-        """Also take a `DIR` that follows an option, which argparse before 3.12 leaves over."""
+        """Also accept `DIR` after an option, which argparse before Python 3.12 rejects."""
         found, extra = self.parse_known_args(args, namespace)
         if getattr(found, "data", "") is None and "folder" in found:
             if not extra or extra[0].startswith("-"):
@@ -91,7 +91,7 @@ def run(
 ) -> NoReturn:
     """Run a command, and turn what a user can put right into one line and an exit status."""
     arguments = parser().parse_args(argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a class name's letters
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the terminal may lack a class name's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
     _take_over_pillow()

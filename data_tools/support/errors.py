@@ -17,7 +17,7 @@ class InputError(ValueError):
 
 
 class TextEncodingError(InputError):
-    """A text file whose letters cannot be read. It is never just left out."""
+    """A text file in an unknown encoding. Readers must raise it, and never skip the file."""
 
 
 class UnreadableImageError(InputError):

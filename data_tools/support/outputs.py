@@ -16,7 +16,10 @@ LEDGER = ".fridgesnap-written"
 
 
 class Outputs:
-    """The files that a command will write. Making one refuses, before any work, to replace others.
+    """The files that a command will write.
+
+    The constructor raises, before any work is done, if one would replace a file that we did not
+    write.
 
     Args:
         folder: Where they go. It is made when the first is written.
@@ -49,7 +52,7 @@ class Outputs:
         with atomic(self.folder / name) as draft:
             yield draft
             self._require_replaceable(name)
-            self.record(name, draft)  # first, so that a kill cannot leave a file unrecorded
+            self.record(name, draft)  # record it first, so that a kill cannot leave it unrecorded
 
     def record(self, name: str, content: Path) -> None:
         digest = file_digest(content)

@@ -74,7 +74,7 @@ class Accounts:
         )
 
     def follow(self, token: str, name: str, password: str) -> str:
-        """Sign up or set a new password, as the link says, and return a session."""
+        """Use a link to sign up or to set a new password, and return a session token."""
         if len(password) < MIN_PASSWORD:
             raise InputError(f"Choose a password of at least {MIN_PASSWORD} characters.")
         hashed = generate_password_hash(password)
@@ -112,7 +112,8 @@ class Accounts:
             )
         rows = self._database.run("SELECT password FROM members WHERE key = ?", key)
         if not rows:
-            generate_password_hash(password)  # it takes as long, so that names cannot be probed
+            # Hash anyway, so that timing does not reveal which names exist.
+            generate_password_hash(password)
         return self._session(key) if rows and check_password_hash(rows[0][0], password) else None
 
     def member(self, session: str) -> Member | None:

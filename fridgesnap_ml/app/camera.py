@@ -25,7 +25,7 @@ _MAX_WAITING, _WAIT_SECONDS = 40, 900
 
 @dataclass(frozen=True)
 class Piece:
-    """One food on a shelf, with its surest crop."""
+    """One food on a shelf, with the crop that scored highest."""
 
     label: str
     jpeg: bytes
@@ -63,7 +63,7 @@ class Camera:
             detector.find(Image.new("RGB", (64, 64)), classifier)
 
     def take(self, household: int, upload: IO[bytes]) -> str:
-        """Recognise a photo, and return the token that it waits under."""
+        """Recognise a photo, and return the token under which its result is held."""
         with self._lock:
             model = self.collection.taught(household) if self.collection else self.classifier
             photo = read_photo(upload, DETAIL if self._detector else _KEPT_SIDE // 2)
@@ -91,7 +91,10 @@ class Camera:
     def keeping(
         self, household: int, token: str, named: Sequence[tuple[str, bytes | None]]
     ) -> Iterator[bool]:
-        """Keep confirmed pictures, and say whether any were. If the block fails, none stays."""
+        """Save the confirmed pictures, and yield whether any were.
+
+        If the block fails, remove them.
+        """
         pictures = [(name, jpeg) for name, jpeg in named if jpeg]
         try:
             if self.collection:

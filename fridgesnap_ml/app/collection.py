@@ -28,7 +28,10 @@ class Collection:
         self._embedder, self._embeddings = Embedder(classifier), dict[Path, np.ndarray]()
 
     def folder_of(self, household: int) -> Path:
-        """Later households are in a hidden folder, so that they are no class of the first."""
+        """A household's folder.
+
+        Those after the first are hidden, so that they are not read as classes.
+        """
         later = self._folder / ".households" / str(household)
         return self._folder if household == FIRST_HOUSEHOLD else later
 
@@ -55,7 +58,7 @@ class Collection:
                     path.parent.rmdir()
 
     def taught(self, household: int) -> Classifier:
-        """The classifier, with the household's photos as they are on disk now."""
+        """The classifier, extended with the household's confirmed photos."""
         home, examples = self.folder_of(household), []
         for folder in subfolders(home) if home.exists() else []:
             newest = sorted(filter(Path.exists, find_photos(folder)), key=os.path.getmtime)
@@ -82,7 +85,7 @@ class Collection:
         return name if name in known else next(same, name.lower())
 
     def _class_folder(self, home: Path, name: str) -> str:
-        """That name, cut down to what is safe in a path."""
+        """The food's name, reduced to characters that are safe in a path."""
         name = self._spelling(
             name, [each.name for each in subfolders(home)] if home.exists() else []
         )

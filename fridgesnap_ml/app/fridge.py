@@ -125,7 +125,7 @@ class Fridge:
             ).fetchall():
                 self._set_removed(
                     database, json.loads(row[0]), 0.0
-                )  # long ago, so it does not linger
+                )  # an old date, so that the page does not keep its row
                 self._set_removed(database, json.loads(row[1]), None)
             database.execute(f"UPDATE changes SET undone = 1, message = 'Undone.' {where}", keys)
 

@@ -35,7 +35,9 @@ class Name:
     food: str
 
     def stands_in_for(self, wanted: "Name") -> bool:
-        """Cheddar is cheese, and plain cheese may be cheddar. It is not parmesan."""
+        """Whether one food can replace another: cheddar and cheese can, cheddar and parmesan
+        cannot.
+        """
         if self.food and wanted.food:
             is_kind = wanted.food in vocabulary.with_kinds(self.food)
             is_squeezed = wanted.food in ("lemon juice", "lime juice") and wanted.food.startswith(
@@ -87,7 +89,7 @@ def identity(name: str) -> object:
 
 @lru_cache(20_000)
 def typed(name: str) -> Name:
-    """A name on the list. There, a pepper on its own is the vegetable."""
+    """Parse a name that a user typed on the list, where "pepper" alone means the vegetable."""
     exact = vocabulary.find(name)
     return Name(words_of(name), exact) if exact else read_name(name)
 

@@ -40,7 +40,7 @@ class Spoonacular:
         expires, answer = self._answers.get(query, (0.0, []))
         if not query or expires > self._clock():
             return answer
-        # Others do not wait in line, where they would hold the server's threads.
+        # Refuse a second request at once. Waiting would tie up the server's threads.
         if not self._asking.acquire(blocking=False):
             raise UnavailableError("Spoonacular is busy. Try again in a moment.")
         try:

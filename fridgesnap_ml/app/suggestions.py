@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from fridgesnap_ml.app.cookbook import Recipe
 from fridgesnap_ml.app.fridge import Item
 
-# A food counts 1, and up to this much more as its last day nears. Each missing one takes some off.
+# Each food on the list scores 1, plus up to this bonus as it nears its use-by date. Each missing
+# food lowers the score.
 _URGENCY_BONUS, _MISSING_COST = 1.5, 0.25
 
 

@@ -76,7 +76,8 @@ def paired_difference(first: np.ndarray, second: np.ndarray) -> tuple[float, flo
     """
     first, second = np.atleast_2d(first).astype(float), np.atleast_2d(second).astype(float)
     gaps = first.mean(axis=0) - second.mean(axis=0)
-    # Agresti and Min's half a photo in each cell keeps a few agreeing photos from proving a tie.
+    # Add half a photo to each cell (Agresti and Min, 2005), so that a few photos on which both
+    # agree do not give an interval of zero width.
     count = len(gaps) + 2
     variance = (np.square(gaps).sum() + 1 - gaps.sum() ** 2 / count) / count**2
     variance += sum(x.mean(axis=1).var(ddof=1) / len(x) for x in (first, second) if len(x) > 1)

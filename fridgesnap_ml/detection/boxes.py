@@ -18,7 +18,7 @@ def iou(box: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def nesting(box: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The share of the smaller box that lies in the larger."""
+    """The share of the smaller box's area that lies inside the larger box."""
     return intersection(box, others) / np.maximum(np.minimum(area(box), area(others)), 1e-12)
 
 

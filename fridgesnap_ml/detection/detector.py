@@ -17,10 +17,13 @@ from fridgesnap_ml.detection.proposals import Proposer
 # A 12-megapixel photo keeps every pixel, and a far larger one is reduced to about this side.
 DETAIL = 3000
 THRESHOLD = 0.018
-# Large, clear foods score far above the threshold, and so do the stray boxes around them.
+# Also drop boxes below this share of the best score. Around a large, clear food, even stray boxes
+# pass the fixed threshold.
 _SHARE_OF_BEST = 0.04
 _PROPOSER_WEIGHT = 0.5
-_SAME_OBJECT = 0.8  # of the smaller box: a part of a pack, or a group around it
+# Two boxes show one object if this share of the smaller lies in the larger, as with a part of a
+# pack.
+_SAME_OBJECT = 0.8
 _CLOSE_UP_AREA = 0.2
 _WHOLE = (0.0, 0.0, 1.0, 1.0)
 
@@ -90,7 +93,10 @@ class Detector:
 
 
 def select(candidates: list[Candidate], whole: Guess) -> list[Candidate]:
-    """Those that score well, with each object once, given what the whole photo looks like."""
+    """Keep the high-scoring boxes, one for each object.
+
+    `whole` is the guess for the whole photo.
+    """
     least = max([THRESHOLD, *(_SHARE_OF_BEST * each.score for each in candidates)])
     kept: list[Candidate] = []
     for each in sorted(candidates, key=lambda each: -each.score):
@@ -105,7 +111,7 @@ def select(candidates: list[Candidate], whole: Guess) -> list[Candidate]:
 
 
 def _as_close_up(found: list[Candidate], whole: Guess) -> list[Candidate]:
-    """Where one food fills much of the photo, its pieces are that one food."""
+    """If one food fills much of the photo, merge its boxes into one."""
     own = [each for each in found if each.label == whole.label]
     boxes = np.array([each.box for each in own]).reshape(-1, 4)
     if not own or area(boxes).sum() < _CLOSE_UP_AREA:

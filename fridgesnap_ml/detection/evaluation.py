@@ -41,7 +41,7 @@ class TrueBox:
 
 
 def evaluate_boxes(classifier: Classifier, listing: Listing) -> Evaluation:
-    """Score what `detect` finds in photos with boxes, leaving out any that the model knows."""
+    """Score `detect` on photos with boxes, leaving out the model's training photos."""
     listing = readable_boxes(listing)
     photos = listing.photos
     announce(listing, listing.classes, photos, listing.notes)
@@ -160,7 +160,7 @@ def _rank(
 
 
 def _lies_on(box: Sequence[float], ignored: TrueBox) -> bool:
-    """As in COCO, any part of a crowd will do."""
+    """Whether a detection matches an ignored box. As in COCO, any part of a crowd matches."""
     found, true = np.array(box), np.array(ignored.box)
     if ignored.crowd:
         return bool(intersection(found, true) >= _LEAST_OVERLAP * area(found))

@@ -57,7 +57,8 @@ def decode(grid: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, np.ndarra
     """Each patch's box as left, top, right and bottom, and its logit for each query."""
     side = len(grid)
     offsets, shift, scale, vectors = np.split(grid.reshape(side * side, -1), [4, 5, 6], axis=1)
-    # A box starts from its patch's far corner, at one patch's size.
+    # OWL-ViT predicts offsets from a default box, which has one patch's size and is centred on the
+    # patch's lower right corner.
     corners = np.stack(np.meshgrid(*[np.arange(1, side + 1) / side] * 2), -1).reshape(-1, 2)
     start = np.pad(corners, ((0, 0), (0, 2)), constant_values=1 / side)
     centre, extent = np.split(sigmoid(offsets + logit((start + 1e-4) / (1 + 2e-4))), 2, axis=1)

@@ -13,7 +13,7 @@ Augmenter = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 def make_augmenter(size: int, seed: int) -> Augmenter:
-    """A function on batches of pixels and labels, which keeps every label whole."""
+    """Return a function that augments batches of pixels and labels, without blending labels."""
     steps = [
         keras_cv.layers.RandomFlip("horizontal", seed=seed),
         keras_cv.layers.RandomCropAndResize((size, size), (0.6, 1.0), (0.8, 1.25), seed=seed),

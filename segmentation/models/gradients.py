@@ -22,7 +22,8 @@ def _convolve(x: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, Callable]:
     def gradients(error: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         turned = tf.transpose(tf.reverse(kernel, (0, 1)), (0, 1, 3, 2))
         of_input = tf.nn.conv2d(error, turned, 1, "SAME")
-        # With images and channels swapped, the error is a kernel as large as the image.
+        # Swap the batch and channel axes. The kernel's gradient is then a convolution of the input
+        # with the output's gradient.
         planes, weights = tf.transpose(x, (3, 1, 2, 0)), tf.transpose(error, (1, 2, 0, 3))
         of_kernel = tf.nn.conv2d(planes, weights, 1, [[0, 0], [1, 1], [1, 1], [0, 0]])
         return of_input, tf.transpose(of_kernel, (1, 2, 0, 3))

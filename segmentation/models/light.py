@@ -30,7 +30,7 @@ def decoder(tokens: KerasTensor, pixels: KerasTensor, classes: int) -> KerasTens
     side, pixels = tokens.shape[1], preprocess(pixels, PREPROCESSING["imagenet"])
     meaning = _conv(layers.Dropout(0.15)(tokens), 128, 1, "meaning")
     nearby = layers.DepthwiseConv2D(5, padding="same", name="context.spread")(meaning)
-    # What else is in the picture tells dishes apart that look alike.
+    # Add the whole picture's context, which helps to tell similar dishes apart.
     overall = layers.GlobalAveragePooling2D(keepdims=True)(meaning)
     context = nearby + layers.Conv2D(128, 1, name="context.overall")(overall)
     meaning = layers.Add(name="decoder")([meaning, _conv(context, 128, 1, "context")])

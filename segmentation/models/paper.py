@@ -64,7 +64,8 @@ def _block(x: KerasTensor, filters: int, name: str, residual: bool = False) -> K
 
     y = normalised(layers.ReLU()(normalised(x, 1)), 2)
     if residual:
-        # It starts at zero, so the network goes on from exactly what it had learnt.
+        # This kernel starts at zero, so adding the layer does not change the trained network's
+        # output.
         shortcut = layers.Conv2D(
             filters, 1, use_bias=False, kernel_initializer="zeros", name=f"shortcut.{name}"
         )

@@ -73,10 +73,10 @@ def build(network: str, classes: int, size: int | None = None) -> keras.Model:
 
 def copy_matching(source: keras.Model, target: keras.Model, skip: str = "") -> None:
     """Copy the weights of each layer to the layer of the same name, where there is one."""
-    learnt = {layer.name: layer for layer in source.layers if layer.weights and layer.name != skip}
+    trained = {layer.name: layer for layer in source.layers if layer.weights and layer.name != skip}
     for layer in target.layers:
-        if layer.name in learnt:
-            layer.set_weights(learnt[layer.name].get_weights())
+        if layer.name in trained:
+            layer.set_weights(trained[layer.name].get_weights())
 
 
 def layer_table(model: keras.Model) -> pd.DataFrame:

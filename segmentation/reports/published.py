@@ -13,6 +13,14 @@ def published() -> pd.DataFrame:
 
 
 def beside_paper(run: Run, table: str) -> pd.DataFrame:
-    """An ablation's `"table4"` or `"table5"`, with the paper's figures in `paper_` columns."""
+    """An ablation's table, with the paper's figures beside each row.
+
+    Args:
+        run: A finished ablation.
+        table: "table4" or "table5".
+
+    Returns:
+        That table, with the paper's figures in columns that start with `paper_`.
+    """
     joined = run.table(table).join(published().add_prefix("paper_"), on="model")
     return joined.dropna(axis=1, how="all").round(3)

@@ -62,7 +62,7 @@ def evaluate(
 def held_out_pairs(
     segmenter: Segmenter, data: Data, limit: int | None = None, split_seed: int = 0
 ) -> tuple[MaskSet, int]:
-    """The test pairs that a model did not learn from, and how many others there were."""
+    """The test pairs that a model was not trained on, and the number that it was."""
     run_folder = segmenter.path.parent if segmenter.path else None
     listing = read_source(data, "outlines", segmenter.classes)
     if not isinstance(data, str | Path) and not any(photo.split for photo in listing.photos):

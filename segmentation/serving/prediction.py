@@ -68,7 +68,8 @@ def predict(
     batch = PhotoBatch(images, out, patterns, ["shares.csv", "classes.txt"])
     if labelme and not (batch.outputs and all(image.path for image in batch.images)):
         raise InputError("labelme= needs out=, and photos that are files for LabelMe to open")
-    if batch.outputs:  # among masks that someone drew, a predicted one would pass for the truth
+    # Never mix predictions into a folder of drawn masks, where they would look like ground truth.
+    if batch.outputs:
         batch.outputs.require_only_ours("masks")
     segmenter = load_segmenter(model, ("segmenter",))
     if batch.outputs:
@@ -105,7 +106,7 @@ def _written(segmenter: Segmenter, batch: PhotoBatch, outputs: Outputs) -> Itera
 
 
 def as_labelme(labels: np.ndarray, classes: Sequence[str], photo: Path, folder: Path) -> dict:
-    """LabelMe has no holes, so one that shows the background is a shape of that class."""
+    """A mask as LabelMe's JSON. LabelMe has no holes, so a hole becomes a background polygon."""
     import cv2  # only here, since the small install for inference lacks it
 
     tolerance, shapes = _OUTLINE_TOLERANCE * np.hypot(*labels.shape), []

@@ -40,7 +40,7 @@ def fit_in_stages(
     train = train * -(-recipe.shortest_epoch // len(train))
     strategy, network = local_strategy(), zoo.NETWORKS[recipe.network]
     make_feed = partial(network.feed, size=recipe.size, classes=classes, augment=augment)
-    make_feed([*train, *val])  # which fills any cache while the backbone is built only once
+    make_feed([*train, *val])  # this fills the feature cache before the model is built
     train_feed, val_feed = make_feed(train), make_feed(val)
     random.seed(seed)  # Keras draws each new layer's seed from this generator
     if network.trained_part:

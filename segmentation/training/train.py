@@ -106,7 +106,20 @@ def ablation(
     callbacks: Callbacks | None = None,
     tensorboard: bool = False,
 ) -> Run:
-    """Run the paper's experiments and our two controls. The parameters are those of `train`.
+    """Run the paper's experiments and our two controls.
+
+    Args:
+        data: Any data set with masks or outlines.
+        out: The run folder.
+        size: The side of every model's input, in place of the paper's 256 and 512 px.
+        epochs: How many each model trains for, in place of the paper's 50.
+        learning_rate: As in `train`.
+        batch_size: As in `train`.
+        limit: As in `train`.
+        seed: As in `train`.
+        split_seed: As in `train`.
+        callbacks: As in `train`.
+        tensorboard: As in `train`.
 
     Returns:
         The finished run, whose tables include "table4", "table5" and "averages".
@@ -184,7 +197,7 @@ def _train_one(run: Run, recipe: Recipe, dataset: MaskSet, tracking: Tracking) -
     seed, checkpoints = run.settings["seed"], run.folder / "checkpoints" / recipe.name
     parent = None
     if recipe.starts_from:
-        parent = load_segmenter(run.trial_path(recipe.starts_from, ".keras")).engine.graph
+        parent = load_segmenter(run.trial_path(recipe.starts_from, ".keras")).keras_model
     augment = run.settings.get("augment", False)
     model, kept, history = fit_in_stages(
         recipe, dataset, parent, checkpoints, seed, augment, tracking

@@ -11,8 +11,8 @@ from fridgesnap_ml.classification.linear.blend import fit_blend
 from fridgesnap_ml.classification.linear.open_set import fit_subspace_score
 from fridgesnap_ml.classification.paper import config as paper, early_stopping, keras_head as dense
 from fridgesnap_ml.classification.paper.fused_head import FusedHead
+from fridgesnap_ml.classification.paper.model import paper_model
 from fridgesnap_ml.classification.paper.trial import feature_spec
-from fridgesnap_ml.classification.serving.saving import paper_model
 from fridgesnap_ml.core.features.extract import cached_features
 from fridgesnap_ml.core.features.store import Features
 

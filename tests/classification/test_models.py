@@ -44,7 +44,7 @@ def test_gradcam_of_joined_backbones_finds_the_food(pretrained, draw_classes, tm
     rng, ratios = np.random.default_rng(5), []
     for food in classifier.card.classes * 2:
         picture, mask = draw_plate([food], rng)
-        heat = classifier.explain(picture.resize((112, 112)), food)[0]
+        heat = classifier.explain(picture.resize((112, 112)), food).heatmap
         on_food = np.asarray(Image.fromarray(mask).resize((112, 112), Image.Resampling.NEAREST)) > 0
         ratios.append(heat[on_food].mean() / heat[~on_food].mean())
     assert np.median(ratios) > 2

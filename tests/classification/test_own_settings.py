@@ -113,7 +113,8 @@ def test_own_backbones_sweep_explain_and_export(name, photos, tmp_path, monkeypa
         Grid(name, "adam", 32, 0.5, "relu", 2, single_run=True, hidden_units=16),
     )
     classifier, row = load_classifier(run.model_path), run.table("predictions").iloc[0]
-    heat, guess = classifier.explain(read_photo(photos / row.path))
+    guess = classifier.explain(read_photo(photos / row.path))
+    heat = guess.coarse_map
     assert (list(run.table("table2").backbone), heat.shape) == ([name], (32, 32))
     assert guess.probability == pytest.approx(row.probability, abs=0.01)
     assert export(run.model_path, tmp_path / "phone").scores["probability_moved"] < 1e-4

@@ -4,6 +4,7 @@ import zlib
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image, ImageCms
 
@@ -14,7 +15,11 @@ from data_tools.support.errors import UnreadableImageError
 
 @pytest.mark.parametrize("kind", ["PNG", "GIF", "WEBP", "HEIF", "AVIF", "TIFF"])
 def test_content_decides_the_format(tmp_path, kind):
-    Image.new("RGB", (32, 16), (200, 40, 40)).save(tmp_path / "a.jpg", kind)
+    image = Image.new("RGB", (32, 16), (200, 40, 40))
+    if kind == "HEIF":  # without registering it in Pillow, which our decoder must not need
+        pillow_heif.from_pillow(image).save(tmp_path / "a.jpg")
+    else:
+        image.save(tmp_path / "a.jpg", kind)
     assert read_photo(tmp_path / "a.jpg").getpixel((9, 9)) == pytest.approx((200, 40, 40), abs=6)
 
 

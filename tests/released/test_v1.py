@@ -28,7 +28,8 @@ def test_a_classifier_and_its_export_answer_as_they_did(answers, model):
 
 
 def test_a_classifier_still_explains_and_exports(answers):
-    assert api.write_explanations(api.load_classifier("classifier"), ["photos/tomato"], "o") == 0
+    explained = api.write_explanations(api.load_classifier("classifier"), ["photos/tomato"], "o")
+    assert explained[0].label == "tomato"
     assert api.export("classifier", "again").scores["agreement"] == 1
 
 

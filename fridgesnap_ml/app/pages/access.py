@@ -24,7 +24,7 @@ class _Visitor(flask_login.UserMixin):
 
 
 class _Guesses:
-    """Recent tries at a password, by address. Each counts until it turns out to be right."""
+    """Recent password attempts by address. An attempt counts as failed until it succeeds."""
 
     def __init__(self) -> None:
         self._tries: list[tuple[float, str | None]] = []

@@ -13,12 +13,12 @@ from fridgesnap_ml.classification.metrics import split_scores
 PENALTIES = (3.0, 1.0, 0.3, 0.1)
 # The weights of the photos' logits, of the names' logits, and the bias of a class without photos.
 _USUAL = np.array([25, 0.8, 0.0])  # the first is divided by the features' width
-_TUNING_LOGITS = 400_000  # three weights need no more held-out photos times classes than this
+_TUNING_LOGITS = 400_000  # enough held-out logits to fit three weights
 
 
 @dataclass(frozen=True)
 class Blend:
-    """The head, each photo's logits from a head that saw no copy of it, and what was tried."""
+    """The fitted head, each photo's cross-validated logits, and the settings that were tried."""
 
     head: Linear
     held_out_logits: np.ndarray
@@ -50,7 +50,8 @@ def fit_blend(
             logits = np.zeros((len(targets), classes), np.float32)
             for fit, held in fits:
                 held = np.intersect1d(held, rows)
-                # A class's only photo says nothing of how well photos predict.
+                # Skip classes with one photo: once that is held out, the class has no photos to
+                # predict from.
                 held = held[fit.counts[targets[held]] > 0]
                 logits[held] = fit.head(penalty).logits(features[held])
             return logits[rows]
@@ -84,9 +85,9 @@ def _weigh(
     targets: np.ndarray,
     width: int,
 ) -> np.ndarray:
-    """The weights with the lowest loss, held near the usual ones while photos are few."""
+    """Find the blend weights with the lowest loss. With few photos they stay near the defaults."""
     own = np.eye(len(no_photos), dtype=bool)[targets]
-    # Classes without photos cannot be scored, so each photo also plays one, with its name alone.
+    # Simulate zero-shot classes by masking each photo's own LDA logit.
     cases = [(1 - no_photos.mean(), by_photos, no_photos)]
     if no_photos.any():
         cases.append((max(no_photos.mean(), 0.25), by_photos * ~own, no_photos | own))

@@ -1,4 +1,4 @@
-"""Our own models as data."""
+"""The settings of our linear recipes."""
 
 from dataclasses import dataclass
 

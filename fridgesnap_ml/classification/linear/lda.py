@@ -10,7 +10,8 @@ from scipy.special import log_softmax
 from sklearn.model_selection import GroupKFold
 
 _FOLDS = 5
-# The mean of few photos is mostly noise. Each is drawn towards the centre as if by this many more.
+# The mean of a few photos is noisy, so shrink each class mean towards the overall mean, with the
+# weight of this many photos.
 _PRIOR_PHOTOS = 6
 
 
@@ -24,9 +25,9 @@ class Linear:
 
 
 class Discriminant:
-    """Class means and their shared covariance, from which each penalty's head follows at once.
+    """Class means and their shared covariance, which give the head for any penalty cheaply.
 
-    A class without photos has a logit of 0: it stands at the centre of the others.
+    A class without photos gets the overall mean, and so a logit of 0.
     """
 
     def __init__(self, features: np.ndarray, targets: np.ndarray, classes: int) -> None:
@@ -44,7 +45,7 @@ class Discriminant:
         self._scale = float(features.var(axis=0).mean()) or 1.0
 
     def head(self, penalty: float) -> Linear:
-        """With `penalty` times the features' mean variance added to the covariance's diagonal."""
+        """The head with `penalty` times the mean variance added to the covariance's diagonal."""
         floor = penalty * self._scale
         along = self._offsets @ self._axes.T * (1 / (self._variances + floor) - 1 / floor)
         weights = (self._offsets / floor + along @ self._axes) * (1 + penalty)
@@ -67,11 +68,11 @@ def folds(groups: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
 
 def smoothed_loss(logits: np.ndarray, targets: np.ndarray) -> float:
-    """Summed cross-entropy on Platt's targets: a few right answers do not prove certainty."""
-    doubt, log_probabilities = 1 / (len(targets) + 2), log_softmax(logits, axis=1)
+    """Summed cross-entropy on Platt's smoothed targets, to curb overconfidence."""
+    smoothing, log_probabilities = 1 / (len(targets) + 2), log_softmax(logits, axis=1)
     own = log_probabilities[np.arange(len(targets)), targets].sum()
     others = (log_probabilities.sum() - own) / (logits.shape[1] - 1)
-    return float(-(1 - doubt) * own - doubt * others)
+    return float(-(1 - smoothing) * own - smoothing * others)
 
 
 def fit_temperature(logits: np.ndarray, targets: np.ndarray) -> float:

@@ -30,9 +30,10 @@ def probe_model(
 def with_answer(
     pixels: keras.KerasTensor, logits: keras.KerasTensor, known: keras.KerasTensor | None
 ) -> keras.Model:
-    """A model whose one output is the probabilities.
+    """Build a model whose only output is the probabilities.
 
-    They pass through a layer that joins `known` to them, so that Keras saves that branch too.
+    Keras saves only layers that lead to an output. So `known` is concatenated to the probabilities
+    in the layer `ANSWER`, and sliced off again.
     """
     probabilities = layers.Softmax(name="probabilities")(logits)
     if known is None:

@@ -1,4 +1,4 @@
-"""What class names say of a photo, through a backbone's text tower."""
+"""Zero-shot classification: class names embedded by a backbone's text tower."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,13 +20,15 @@ _PROMPTS = (
     "{}", "a pack of {}.", "a photo of {}, a type of food.",
 )  # fmt: skip
 _MANY_CLASSES = 150  # a longer list gets half of the prompts, which halves the wait
-_LOGIT_SCALE = 112.67  # SigLIP 2's own
-# Softer, so that a rare food with a close name cannot outvote a known one by itself.
+_LOGIT_SCALE = 112.67  # the logit scale that SigLIP 2 was trained with
+# A lower scale for the open-set score, so that one rare food with a similar name cannot outweigh a
+# known class.
 _OPEN_SET_SCALE = 60.0
 _OTHER_FOOD_WEIGHT, _NOT_FOOD_WEIGHT = 0.8, 0.9
 _NAMES_ONLY_THRESHOLD = 0.1
 _COMMON_BIAS = 5.5
-# Held-out photos come from the training photos' scenes, and other scenes score lower.
+# A safety margin: held-out photos share scenes with the training photos, and photos of new scenes
+# score lower.
 _THRESHOLDS = (-0.3, 0.8)
 # Cosines between a class name and a word of our lists. Unrelated words stay near 0.3.
 _SAME_MEANING, _ALSO_MEANT = 0.36, 0.55
@@ -34,7 +36,7 @@ _COMMON_SHARE = 0.04  # a word that best fits this share of a class's photos bel
 
 
 def _are_codes(names: list[str]) -> bool:
-    """Whether names such as 0 and 1, or class_1 and class_2, differ in nothing that can be seen."""
+    """Whether the class names are codes with no visual meaning, such as class_1 and class_2."""
     stems = {" ".join(re.findall(r"[^\W\d_]+", name.casefold())) for name in names}
     if len(stems) > 1:
         return False
@@ -71,7 +73,7 @@ class Names:
             self._vectors = unit_length(np.array([v.sum(0) for v in np.split(vectors, ends[:-1])]))
 
     def head(self) -> Linear:
-        """All classes are equally likely, except among all groceries, where most are rare."""
+        """The zero-shot head. Classes have equal priors, except in `foods`, where most are rare."""
         foods, bias = vocabulary.foods(), np.zeros(len(self._classes))
         if self._covers_all_foods:
             bias = np.array(
@@ -82,7 +84,10 @@ class Names:
     def open_set(
         self, features: np.ndarray, targets: np.ndarray, groups: np.ndarray, is_right: np.ndarray
     ) -> tuple[WordScore, np.ndarray]:
-        """The gate, and whether it knows each photo when that is held out."""
+        """Fit the open-set score.
+
+        Also return whether it accepts each photo when that is held out.
+        """
         foods, words = vocabulary.foods(), [*vocabulary.foods(), *vocabulary.not_food()]
         vectors = self._word_vectors(words)
         meant = self._words_meant(words, vectors)
@@ -115,7 +120,7 @@ class Names:
         for fitted, held in folds(groups):
             evidence[held] = fit(fitted).score(features[held]) / 2
         if len(targets):
-            # The fewer the photos, the more the threshold stays where names alone put it.
+            # With few photos, keep the threshold close to its zero-shot default.
             trust = len(targets) / (len(targets) + 50)
             wanted = np.clip(lowest_kept(evidence, is_right), *_THRESHOLDS)
             threshold += float(trust * (wanted - threshold))
@@ -124,7 +129,7 @@ class Names:
         return replace(fit(np.arange(len(targets))), threshold=threshold), evidence >= threshold
 
     def _words_meant(self, words: list[str], vectors: np.ndarray) -> set[str]:
-        """The words of our lists that mean one of the classes, and so must not count against it.
+        """Find the vocabulary words that mean one of the classes, and so are not negatives.
 
         A class that is not a listed food takes the word with the nearest text embedding, so that
         "queso" means cheese, and "puppy" a dog.

@@ -11,7 +11,8 @@ from fridgesnap_ml.classification.linear.lda import Linear, folds, principal_axe
 if TYPE_CHECKING:
     from keras import KerasTensor
 
-# Of the held-out photos that are named rightly. Many of the others carry a wrong label.
+# The share of held-out photos that the threshold accepts. Only correctly classified ones count,
+# since many of the others carry a wrong label.
 _KEPT_SHARE = 0.96
 _AXES = 128
 _MOST_PHOTOS = 10_000  # more than these change neither the axes nor the threshold
@@ -77,7 +78,7 @@ class SubspaceScore:
 
 
 def principal_subspace(features: np.ndarray) -> SubspaceScore:
-    """A gate that still lacks its threshold."""
+    """A `SubspaceScore` of these features, whose threshold is not yet set."""
     centre, count = features.mean(axis=0), min(_AXES, len(features) // 4, features.shape[1] // 8)
     return SubspaceScore(centre, principal_axes(features - centre)[1][: max(1, count)])
 
@@ -85,7 +86,7 @@ def principal_subspace(features: np.ndarray) -> SubspaceScore:
 def fit_subspace_score(
     features: np.ndarray, groups: np.ndarray, is_right: np.ndarray
 ) -> tuple[SubspaceScore, np.ndarray]:
-    """The gate, and for some photos whether it knows them when they are held out."""
+    """Fit the score. Also return whether it accepts each of a sample of held-out photos."""
 
     rows = np.random.default_rng(0).permutation(len(features))[:_MOST_PHOTOS]
     residuals = np.ones(len(rows))
@@ -98,7 +99,7 @@ def fit_subspace_score(
 def lowest_kept(scores: np.ndarray, is_right: np.ndarray) -> float:
     """The score that about 95% of new photos of known classes reach."""
     scores = scores[is_right] if is_right.sum() > len(scores) / 2 else scores
-    # A few photos do not reach into the tail, so a normal curve stands in for it.
+    # A few photos cannot show the 5th percentile, so also estimate it from a normal distribution.
     if len(scores) < 25:
         return float(min(scores.min(), scores.mean() - 2 * scores.std()))
     return float(np.quantile(scores, 1 - _KEPT_SHARE, method="weibull"))

@@ -54,7 +54,7 @@ def compiled_backbone_key(recipe: Probe) -> str:
 
 def probe_features(recipe: Probe, photos: Sequence[Photo], view: int = 0) -> np.ndarray:
     specs = feature_specs(recipe)
-    if not photos:  # only a text tower can do without, and its backbone gives two vectors
+    if not photos:  # only a zero-shot model has no photos, and SigLIP gives two vectors
         return np.empty((0, 2 * specs[0].backbone.channels), np.float32)
     pooled = [cached_features(spec, photos, view)[:] for spec in specs]
     return unit_parts(pooled, [spec.backbone for spec in specs])
@@ -63,7 +63,7 @@ def probe_features(recipe: Probe, photos: Sequence[Photo], view: int = 0) -> np.
 def class_names(
     reader: Backbone, manifest: Manifest, width: int, descriptions: Descriptions | None = None
 ) -> Names:
-    """The manifest's classes as `reader` reads them. Its image embedding starts the features."""
+    """Embed the manifest's class names with the text tower of `reader`."""
     return Names(reader, {c: (descriptions or {}).get(c, ()) for c in manifest.classes}, width)
 
 

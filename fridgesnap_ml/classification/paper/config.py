@@ -67,7 +67,7 @@ class Trial:
 
     @classmethod
     def from_stored(cls, settings: Mapping[str, Any]) -> "Trial":
-        """From a record, which in the first format also holds a share of the photos."""
+        """Read a stored record. Version 1 also stored a share of the photos, which is dropped."""
         return cls(**{name: value for name, value in settings.items() if name != "train_share"})
 
     @property

@@ -21,7 +21,7 @@ _SCORING_BATCH = 256
 
 
 class Head(Protocol):
-    """A head that is addressed by photo index, and fetches its own features."""
+    """A trainable head. It is given photo indices, and looks up their features itself."""
 
     model: Any  # the Keras model behind it, if there is one
 
@@ -54,7 +54,7 @@ def initial_weights(trial: Trial, inputs: int, classes: int) -> list[np.ndarray]
 
 @cache
 def _fused_head() -> Any:
-    """The class, once a step has shown that its kernels compile for this processor."""
+    """Return `FusedHead` if a trial step shows that its kernels compile on this processor."""
     try:
         from fridgesnap_ml.classification.paper.fused_head import FusedHead
 

@@ -29,7 +29,7 @@ _ACTIVATIONS: dict[str, Callable[[np.ndarray], Pair]] = {
 
 
 class FusedHead:
-    """Trains `weights` in place. The big kernel's update waits for the next pass over it."""
+    """Trains `weights` in place. The first kernel's update is deferred to the next forward pass."""
 
     model = None  # it has no Keras model to show to callbacks
 
@@ -51,7 +51,7 @@ class FusedHead:
         return inputs % kernels.STRIP == 0 and units % LANES == 0
 
     def train_step(self, index: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
-        """Learn from one batch, and return the accuracy and loss that it had before."""
+        """Take one optimiser step, and return the batch's accuracy and loss before that step."""
         _, _, top, top_bias = self._weights
         batch = self._bits(index)
         hidden, slope = self._activate(self._pass_over_kernel(batch))

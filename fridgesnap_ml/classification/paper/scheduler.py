@@ -32,7 +32,7 @@ CLOSE_CALL_SEEDS = 3
 
 
 class TrialScheduler:
-    """Hands an executor the trials that a run folder lacks, and commits their records.
+    """Runs the trials that a run folder lacks on an executor, and saves their records.
 
     With `settle`, candidates within noise of the best are trained with more seeds. `steps` holds
     the records on which each comparison was decided.

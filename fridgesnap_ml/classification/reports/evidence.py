@@ -54,7 +54,7 @@ def score_splits(manifest: Manifest, logits: np.ndarray) -> dict[str, float]:
 def known_scores(
     manifest: Manifest, open_set: OpenSetScore, features: np.ndarray, kept: np.ndarray
 ) -> dict[str, float]:
-    """The gate's threshold, and the shares of held-out and of test photos that it lets pass."""
+    """The open-set threshold, and the shares of held-out and of test photos that it accepts."""
     scores = {"known_threshold": open_set.threshold}
     if len(test := manifest.indices("test")):
         scores["val_known"] = float(kept.mean())
@@ -76,17 +76,20 @@ def write_evidence(
     features: np.ndarray,
     held_out_logits: np.ndarray,
 ) -> None:
-    """Write the tables of predictions and doubts and, last, `evidence.json` for the trial `key`.
+    """Write the predictions, the suspected label errors and, last, `evidence.json`.
 
-    `features` are of every photo, and `held_out_logits` of those in train and validation.
+    `key` names the trial. `features` are of every photo, and `held_out_logits` of those in train
+    and validation.
     """
     test, seen = manifest.indices("test"), manifest.indices("train", "val")
     predictions = prediction_table(manifest, test, np.load(run.trial_path(key, ".npy")))
-    doubted = prediction_table(manifest, seen, held_out_logits)
-    # A class's only photo has no others to be judged by.
-    doubted = doubted[(doubted.label != doubted.predicted) & doubted.label.duplicated(keep=False)]
-    doubted = doubted.sort_values("label_probability", kind="stable")
-    run.write_table("doubted_labels", doubted)
+    suspects = prediction_table(manifest, seen, held_out_logits)
+    # Skip classes with one photo, since there is nothing to compare that photo with.
+    suspects = suspects[
+        (suspects.label != suspects.predicted) & suspects.label.duplicated(keep=False)
+    ]
+    suspects = suspects.sort_values("label_probability", kind="stable")
+    run.write_table("doubted_labels", suspects)
     if len(test):
         run.write_table("predictions", predictions)
         run.write_table("pca", _principal_components(manifest, test, features))
@@ -102,13 +105,13 @@ def write_evidence(
 
     ranked = predictions.sort_values("probability", ascending=False, kind="stable")
     right = ranked.label == ranked.predicted
-    # The middle photo by confidence is typical, where the surest would flatter the maps.
+    # Show the photo of median confidence. The most confident one would flatter the maps.
     typical = [rows.index[len(rows) // 2] for _, rows in ranked.groupby("label")]
     evidence = {
         "trial": key,
         "title": title,
         "mistakes": pictures(ranked[~right]),
-        "doubted": pictures(doubted),
+        "doubted": pictures(suspects),
         "gradcam": _gradcam_row(classifier, [manifest.photos[at] for at in typical[:_HEAT_MAPS]]),
     }
     write_json(run.folder / "evidence.json", evidence)

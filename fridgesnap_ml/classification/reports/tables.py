@@ -80,7 +80,7 @@ def _finished(run: Run, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def for_reading(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with its interval in one cell, and without the columns that say nothing."""
+    """Format a table for display: each interval in one cell, and no empty or constant columns."""
     table = table.drop(columns=["data", "hardware", "trial"], errors="ignore")
     if "test_low" in table:
         spans = zip(table.test_low, table.pop("test_high"), strict=True)
@@ -130,9 +130,9 @@ def summary_lines(run: Run) -> list[str]:
         weak = run.table("per_class").query("f1 < 0.9 and photos > 0").nsmallest(3, "f1")["class"]
         if len(weak):
             lines.append(f"Next, add photos of its weakest classes: {', '.join(weak)}.")
-    if run.has("doubted_labels.csv") and (doubted := len(run.table("doubted_labels"))):
+    if run.has("doubted_labels.csv") and (count := len(run.table("doubted_labels"))):
         folder = shlex.quote(printable(run.folder))
-        suspects = counted(doubted, "suspected label error")
+        suspects = counted(count, "suspected label error")
         lines.append(f"Check {suspects}: python -m fridgesnap_ml.review {folder}")
     return lines
 

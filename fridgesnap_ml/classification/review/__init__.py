@@ -1,1 +1,1 @@
-"""A local page on which doubted labels are settled."""
+"""A local page on which a person checks suspected label errors."""

@@ -1,4 +1,4 @@
-"""A run's doubted photos, and the decisions about them."""
+"""A run's suspected label errors, and the reviewer's decisions about them."""
 
 import threading
 from dataclasses import dataclass
@@ -20,11 +20,11 @@ class ReviewItem:
 
 
 class Review:
-    """Every change is on disk before it returns. Decisions that the run was trained with stand.
+    """A review in progress. Every decision is on disk before its call returns.
 
     It offers the training and validation photos whose labels the model disagrees with. A `blind`
     review offers every test photo instead, in random order and without a guess, so that correcting
-    them cannot favour the model.
+    them cannot favour the model. Corrections that the run was trained with cannot be undone here.
     """
 
     def __init__(self, run: Run, blind: bool = False) -> None:
@@ -37,7 +37,7 @@ class Review:
         photos = read_split(run.folder / "split.csv")
         if blind:
             test = [photo for photo in photos if photo.split == "test"]
-            # A digest is as good as random, and gives the same order on each visit.
+            # Sorting by digest shuffles the photos, in the same order on each visit.
             items = [ReviewItem(photo) for photo in sorted(test, key=lambda photo: photo.digest)]
         else:
             by_name = {photo.name: photo for photo in photos}
@@ -52,7 +52,7 @@ class Review:
         return [decision for decision in self._read() if decision not in self._applied]
 
     def decide(self, number: int, action: str, new_label: str = "") -> None:
-        """Settle one doubt. This replaces an earlier decision about it, and "undo" leaves none."""
+        """Record a decision about one photo, in place of any earlier one. "undo" removes it."""
         photo = self.items[number].photo
         with self._lock:
             kept = [d for d in self.decisions if (d.sha256, d.label) != (photo.digest, photo.label)]

@@ -1,4 +1,4 @@
-"""Two runs' models on the test photos that neither learnt from."""
+"""Two runs' models, compared on test photos that neither was trained on."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -59,10 +59,10 @@ class Comparison:
 
 
 def compare(first: str | Path, second: str | Path, out: str | Path | None = None) -> Comparison:
-    """Score two runs' models on the test photos of either that neither learnt from.
+    """Score two runs' models on the test photos of either that neither was trained on.
 
-    The labels are the second run's, with its merges and its blind corrections. Corrections of
-    test photos that a model's guess may have prompted are left out.
+    The labels are the second run's, with its merges and its blind corrections. Corrections of test
+    photos that a model's guess may have prompted are left out.
 
     Args:
         first: A run folder, usually the earlier.
@@ -113,25 +113,26 @@ def _shared_test_photos(
 ) -> list[Photo]:
     listed = {p.digest: replace(p, label=corrections.label_of(p, blind_only=True)) for p in earlier}
     for photo in later:
-        # A run of format 2 has applied every correction, so the first run's label is fairer there.
+        # A version 2 run applied non-blind corrections to test photos too, so prefer the first
+        # run's label there.
         first = listed.get(photo.digest)
         if first and corrections.label_of(first) == photo.label:
             photo = replace(photo, label=first.label)
         listed[photo.digest] = photo
-    learnt = {p.scene or p.digest for p in (*earlier, *later) if p.split != "test"}
+    trained_on = {p.scene or p.digest for p in (*earlier, *later) if p.split != "test"}
     known = set.intersection(
         *({class_key(corrections.merged(name)) for name in c.card.classes} for c in classifiers)
     )
     wanted = [
         p
         for p in listed.values()
-        if (p.scene or p.digest) not in learnt and class_key(p.label) in known
+        if (p.scene or p.digest) not in trained_on and class_key(p.label) in known
     ]
     found = inspect_listing(Listing("", Path(), wanted))[0]
     announce_left_out(found.left_out)
     if not (photos := [photo for photo in found.photos if photo.digest in listed]):
         raise InputError(
-            "the runs have no test photos of shared classes that neither learnt from; use "
+            "the runs have no test photos of shared classes that neither was trained on; use "
             "evaluate with each, on other photos"
         )
     for classifier in classifiers:

@@ -1,4 +1,4 @@
-"""A classifier that also goes by a few labelled examples, without any training."""
+"""A classifier extended by nearest-neighbour matching against a few labelled examples."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ from fridgesnap_ml.classification.serving.search import SPEC
 from fridgesnap_ml.core.features.extract import compiled_backbone
 from fridgesnap_ml.core.numerics import unit_length
 
-# Cosines of image embeddings. At this one, the nearest example and the model count alike.
+# At this cosine between image embeddings, the nearest example and the model get equal weight.
 _EVEN, _WIDTH = 0.86, 0.015
 
 
@@ -52,7 +52,7 @@ class WithExamples(Classifier):
 
     @property
     def queries(self) -> list[str]:
-        """A new class is sought as any food, which spares loading a text tower for its name."""
+        """A new class is searched for as "food", which avoids loading a text tower for its name."""
         return self._base.queries + ["food"] * (len(self.card.classes) - len(self._base.queries))
 
     def answers(self, pixels: np.ndarray) -> np.ndarray:

@@ -42,11 +42,15 @@ from fridgesnap_ml.core.training.loop import Batch, FitConfig, fit_resumably, sh
 from fridgesnap_ml.core.training.schedules import ScheduledAdam
 from fridgesnap_ml.core.training.tracking import Tracking
 
-_TRAINED_SHARE = 0.75  # of the weights, which in a convolutional network is a third of the work
-# Transformers lose what they know at the rate that convolutions need.
+# The share of the weights to train. In a convolutional network the last three quarters take only a
+# third of the computation.
+_TRAINED_SHARE = 0.75
+# Transformers need a lower learning rate than convolutional networks, or they forget their
+# pretraining.
 _LEARNING_RATES = {"convolutional": 2e-3, "transformer": 1e-4}
 _EMBEDDING_WEIGHT = 4.0
-_SHORTEST_EPOCH = 1600  # in photos: a small set is shown several times, up to four times each view
+# The fewest photos in an epoch. A smaller set is repeated, with each view shown at most four times.
+_SHORTEST_EPOCH = 1600
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ class Student:
 
 
 def last_frozen(graph: keras.Model, pooled: KerasTensor) -> KerasTensor:
-    """The latest tensor that the whole backbone flows through, and that leaves enough to train."""
+    """The last tensor at which the backbone can be cut, leaving enough weights to train."""
     steps = keras.Model(graph.input, pooled).operations[1:]
     sizes = [step.count_params() if isinstance(step, layers.Layer) else 0 for step in steps]
     needed, trained = {id(pooled): pooled}, 0
@@ -149,9 +153,9 @@ def distil(
     )  # fmt: skip
 
     def as_it_stands(history: History) -> tuple[Student, float]:
-        learnt = outputs(np.arange(len(manifest.photos)))[0]
-        probe, accuracy = _fit_head(learnt, manifest)
-        return Student((pixels, features), learnt, probe, history), accuracy
+        tuned_features = outputs(np.arange(len(manifest.photos)))[0]
+        probe, accuracy = _fit_head(tuned_features, manifest)
+        return Student((pixels, features), tuned_features, probe, history), accuracy
 
     start, (frozen, before) = student.get_weights(), as_it_stands([])
     history, _ = fit_resumably(student, config, folder)
@@ -166,7 +170,7 @@ def distil(
 def _teacher_outputs(
     manifest: Manifest, photos: Sequence[Photo], descriptions: Descriptions, views: int
 ) -> np.ndarray:
-    """By view and photo, its probabilities and then its standardised image embedding."""
+    """The teacher's probabilities and standardised image embedding, by view and photo."""
     train = replace(manifest, photos=[p for p in manifest.photos if p.split == "train"])
     features = probe_features(BEST, train.photos)
     teacher = get_backbone(BEST.backbones[0])
@@ -203,7 +207,10 @@ def _compile(student: keras.Model, classes: int, tuning: FineTuning, steps: int)
 
 
 def _fit_head(features: np.ndarray, manifest: Manifest) -> tuple[FittedProbe, float]:
-    """The head and its accuracy. Only validation photos are new to the student, so they judge."""
+    """Fit the head, and return it with its validation accuracy.
+
+    Calibrate on validation only, because the student was trained on the rest.
+    """
     seen, val = manifest.indices("train", "val"), manifest.indices("val")
     blend, is_val = fit_linear(None, features, manifest, seen), np.isin(seen, val)
     logits, targets = blend.held_out_logits[is_val], manifest.targets[val]

@@ -16,7 +16,7 @@ from fridgesnap_ml.classification.linear.probe import class_names, fit_linear, p
 from fridgesnap_ml.core.backbones.registry import get_backbone
 
 _OFF_TOPIC_BELOW = -0.5
-_DOUBTED_BELOW = 0.08
+_SUSPECT_BELOW = 0.08
 _OVERLAP_SHARE, _OVERLAP_PHOTOS = 0.12, 4
 
 
@@ -32,10 +32,11 @@ def content_problems(photos: list[Photo]) -> list[tuple[str, str, str]]:
     logits = fit_linear(names, features, manifest, np.arange(len(photos))).held_out_logits
     probabilities, foodness = softmax(logits, axis=1), names.foodness(features)
     own, predicted = probabilities[np.arange(len(photos)), targets], logits.argmax(axis=1)
-    # A class may be of something else than food, and its photos are then judged against each other.
+    # A class that is not food would fail the food check, so its photos are compared with each other
+    # instead.
     usual = np.array([np.median(foodness[targets == at]) for at in range(len(classes))])
     off_topic = foodness < np.minimum(_OFF_TOPIC_BELOW, usual[targets] - 1)
-    doubted = (own < _DOUBTED_BELOW) & (predicted != targets) & ~off_topic
+    suspect = (own < _SUSPECT_BELOW) & (predicted != targets) & ~off_topic
 
     problems = [
         ("off-topic", photos[at].name, f"labelled {photos[at].label}, and seems to show no food")
@@ -49,7 +50,7 @@ def content_problems(photos: list[Photo]) -> list[tuple[str, str, str]]:
             f"labelled {photos[at].label}, and looks like {classes[predicted[at]]}",
         )
         for at in np.argsort(own)
-        if doubted[at]
+        if suspect[at]
     ]
     counts = confusion_matrix(targets, predicted, labels=range(len(classes)))
     return problems + _overlaps(classes, counts)

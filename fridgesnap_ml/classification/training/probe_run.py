@@ -102,7 +102,10 @@ def run_probe(
 def _report_as_one_epoch(
     model: "keras.Model", results: dict[str, float], tracking: Tracking
 ) -> None:
-    """The head is solved in one go. Callbacks expect an optimiser, so it gets a name."""
+    """Report the closed-form fit to callbacks as one epoch.
+
+    Callbacks expect the model to have an optimiser, so it gets a placeholder.
+    """
     import keras
 
     view = keras.Model(model.input, model.output)

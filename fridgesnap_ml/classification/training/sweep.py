@@ -64,7 +64,7 @@ def sweep(
     decisions = Corrections.read(corrections) if corrections else None
     tracking = Tracking.of(callbacks, tensorboard, out)
     if Path(out, "run.json").exists() and Run(out).info["format"] == 1:
-        grid = replace(grid, single_run=True)  # it goes on as it began
+        grid = replace(grid, single_run=True)  # a resumed run keeps its original setting
 
     def load(folder: Path | None) -> Manifest:
         manifest = load_manifest(data, limit_per_class, split_seed, folder, corrections=decisions)

@@ -77,7 +77,8 @@ def _from_saved(saved: bytes, x: KerasTensor, _: Backbone | None) -> builders.Ba
         (path := Path(scratch, "backbone.keras")).write_bytes(saved)
         model = keras.saving.load_model(path, compile=False)
     if isinstance(model, keras.Sequential):
-        # Loading calls its layers several times, so that their `output` is not the model's.
+        # Loading calls each layer several times, so a layer's `output` may belong to another graph
+        # than the model's.
         model = _chained(model, x.shape[1:])
     try:
         output = model.outputs[0]
@@ -85,7 +86,8 @@ def _from_saved(saved: bytes, x: KerasTensor, _: Backbone | None) -> builders.Ba
         return _as_outputs(model(x))
     maps = [layer for layer in model.layers if _is_map(layer)]
     if _is_vector(output) and maps:
-        # A model that ends in a vector is explained at its last map, which must lead to it.
+        # Grad-CAM explains a model that ends in a vector at its last feature map, so that map must
+        # feed the vector.
         tail = keras.Function([maps[-1].output], [output])
         feature_map = builders.with_pooling(builders.inline(model, [maps[-1].output], x)[0])[0]
         vector = tail.call([feature_map])[0]
@@ -115,7 +117,10 @@ def _is_vector(x: KerasTensor) -> bool:
 
 
 def _as_outputs(x: KerasTensor) -> builders.BackboneOutputs:
-    """A map as it is, tokens as a grid without any leading class tokens, a vector as one cell."""
+    """Reshape an output to a feature map.
+
+    Tokens become a grid, without class tokens, and a vector becomes one cell.
+    """
     if len(x.shape) == 3:
         side = math.isqrt(x.shape[1])
         x = layers.Reshape((side, side, -1))(x[:, -(side**2) :])
@@ -123,7 +128,7 @@ def _as_outputs(x: KerasTensor) -> builders.BackboneOutputs:
 
 
 def model_digest(model: keras.Model) -> str:
-    """Follows the weights and the graph, but not the layers' automatic names."""
+    """A digest of the weights and the graph, which ignores the layers' automatic names."""
     numbers: dict[str, int] = {}
 
     def unnamed(value: Any, key: str = "") -> Any:

@@ -81,7 +81,7 @@ OWLVIT = Backbone("owlvit_base", owlvit,
                   Preprocessing((122.771, 116.746, 104.094), (68.5005, 66.6322, 70.3232)),
                   518, "Apache-2.0", text=partial(text_encoder, "owlvit"), int8=True)
 # fmt: on
-REGISTERED: dict[str, Backbone] = {}  # users' own, in this process
+REGISTERED: dict[str, Backbone] = {}  # backbones that the user registered in this process
 
 
 def get_backbone(name: str) -> Backbone:

@@ -25,7 +25,7 @@ class Preprocessing:
 
     @classmethod
     def like(cls, function: Callable[[np.ndarray], np.ndarray]) -> "Preprocessing":
-        """The numbers behind a function such as Keras's `preprocess_input`."""
+        """Recover the mean and deviation of a function such as Keras's `preprocess_input`."""
         colours = np.array([[0, 0, 0], [255, 255, 255], [10, 100, 220]], np.float32)
         given = np.asarray(function(colours.reshape(1, 1, 3, 3).copy()), float).reshape(3, 3)
         deviation = 255 / (given[1] - given[0])
@@ -49,7 +49,7 @@ PREPROCESSING = {
 
 
 def preprocessing_from(given: str | Callable) -> Preprocessing:
-    """That of a name in `PREPROCESSING`, or of a function such as `preprocess_input`."""
+    """Look up a name in `PREPROCESSING`, or measure a function such as `preprocess_input`."""
     if callable(given):
         return Preprocessing.like(given)
     if given not in PREPROCESSING:

@@ -30,7 +30,7 @@ _CLIP_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"
 
 
 def siglip(backbone: Backbone) -> TextEncoder:
-    """It was trained on lower case, padded to full length, and reads out the last position."""
+    """SigLIP's text tower. It takes lower case padded to full length, and reads the last token."""
     tensor = blocks.within(weights.download(backbone), "text_model")
     tokenizer = Tokenizer.from_file(weights.download_file(backbone, "tokenizer.json"))
     look_up, inputs = _token_vectors(tensor)

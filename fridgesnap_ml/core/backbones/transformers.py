@@ -53,7 +53,8 @@ def siglip(x: KerasTensor, checkpoint: Checkpoint) -> tuple[KerasTensor, KerasTe
     x = blocks.encoder(x, tensor, blocks.tanh_gelu)
     grid = layers.Reshape((side, side, x.shape[-1]))(norm(x, tensor, "post_layernorm"))
 
-    # Attention pooling has one learned query: a projection with no kernel yields it.
+    # Attention pooling has one learned query. We store it as the bias of a projection whose kernel
+    # is zero.
     kernels = np.split(tensor("head.attention.in_proj_weight").T, 3, axis=1)
     biases = np.split(tensor("head.attention.in_proj_bias"), 3)
     query = (np.zeros_like(kernels[0]), tensor("head.probe")[0, 0] @ kernels[0] + biases[0])

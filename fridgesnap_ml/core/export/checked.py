@@ -36,10 +36,17 @@ _INPUT_MAX = {"255": 255.0, "unit": 1.0}
 
 @dataclass(frozen=True)
 class Export:
-    """The exported file, and how it compared with the original on the photos `checked_on`."""
+    """An exported model, and how it compared with the original.
+
+    Attributes:
+        path: The exported file.
+        size: Its size in bytes.
+        checked_on: The photos on which the two were compared.
+        scores: How closely they agree and, where the photos have labels, each one's score.
+    """
 
     path: Path
-    size: int  # in bytes
+    size: int
     checked_on: str
     scores: dict[str, float]
 

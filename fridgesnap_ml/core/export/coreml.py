@@ -39,7 +39,8 @@ def write(source: ExportSource, path: Path) -> str:
             compute_precision=ct.precision.FLOAT32,
             **common,
         )
-        # In one step, the converter miscounts the outputs of a classifier that has a second one.
+        # Convert in two steps. In one, coremltools miscounts the outputs of a classifier that has a
+        # second output.
         compiled.functions["main"].output_types = None
         model = ct.convert(
             compiled,

@@ -42,7 +42,7 @@ class Source(Protocol):
 
 
 class PhotoFile(NamedTuple):
-    """The least that is a `Source`."""
+    """A minimal `Source`, for photos that are not in a data set."""
 
     path: Path
     digest: str

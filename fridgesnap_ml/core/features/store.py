@@ -74,7 +74,7 @@ class Features:
 
 @dataclass
 class _Known:
-    """What this process has learnt of one file, so that it reads and checks each record once."""
+    """This process's index of one cache file, so that each record is read and checked only once."""
 
     scanned: int = 0
     unchecked: dict[str, list[int]] = field(default_factory=dict)  # rows by digest

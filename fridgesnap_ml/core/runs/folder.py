@@ -70,7 +70,14 @@ class Run:
         return (self.folder / name).exists()
 
     def table(self, name: str) -> pd.DataFrame:
-        """One of the folder's CSV files. Only an empty cell is missing, so "NA" can be a class."""
+        """One of the folder's CSV files.
+
+        Args:
+            name: The file's name without `.csv`, such as "trials" or "table3".
+
+        Returns:
+            The table. Only an empty cell is missing, so "NA" can be a class.
+        """
         text = dict.fromkeys(["path", "label", "class", "predicted", "trial", "value"], str)
         table = pd.read_csv(
             self.folder / f"{name}.csv", dtype=text, keep_default_na=False, na_values=[""]
@@ -89,7 +96,7 @@ class Run:
         write_csv(self.folder / f"{name}.csv", table)
 
     def keep_corrections(self, corrections: Corrections | None) -> None:
-        """Copy in the decisions that it is trained with, so that a review goes on from them."""
+        """Copy in the label corrections that the run is trained with, for later reviews."""
         if corrections:
             corrections.write(self.folder / APPLIED_CORRECTIONS)
 

@@ -21,7 +21,14 @@ _GENERATED = (
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A model's scores on `data`, with a row for each class and the files that were left out."""
+    """A model's scores on a data set.
+
+    Attributes:
+        data: What was scored, such as "the test split of photos".
+        scores: Each score by name. `<name>_low` and `<name>_high` are its 95% interval.
+        per_class: A table with a row for each class, if the model has scores by class.
+        left_out: The files that could not be used, each with the cause.
+    """
 
     data: str
     scores: dict[str, float]
@@ -66,7 +73,8 @@ def write_run_page(run: Run, title: str, lead: str, sections: Sequence[Section])
         Section("Files left out", f"{len(left_out)} files.", left_out),
         Section("Settings and versions", table=pd.DataFrame(settings, columns=["name", "value"])),
     ]
-    alert = " ".join([_GENERATED] * run.data.generated + run.info.get("notes", []))
+    notes = run.info.get("notes", [])
+    alert = " ".join([_GENERATED, *notes] if run.data.generated else notes)
     heading = f"{title}: {run.data.title}"
     for section in sections:
         if section.table is not None:

@@ -16,7 +16,9 @@ from fridgesnap_ml.core.serving.results import AnyResult
 
 
 class PhotoBatch:
-    """The photos that a call was given. Making one refuses, before any work, to replace a file.
+    """The photos that a call was given, and the files to write for them.
+
+    The constructor raises, before any work is done, if an output would replace a user's file.
 
     Args:
         images: One or many photos, of any kind.

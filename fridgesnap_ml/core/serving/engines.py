@@ -27,8 +27,8 @@ from fridgesnap_ml.core.serving.card import Card
 if TYPE_CHECKING:
     import keras
 
-# Two layers that a model may have: one with more outputs than the model's own, such as `known`
-# after the probabilities, and the output of its frozen backbone.
+# Names of two optional layers. `ANSWER` holds the model's output followed by extra ones, such as
+# `known`. `FEATURES` is the output of the frozen backbone.
 ANSWER = "answer"
 FEATURES = "features"
 Load = Callable[[], "keras.Model"]
@@ -97,7 +97,7 @@ class CompiledEngine(Engine):
     def with_features(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         if self._backbone is None:
             return self._head(pixels), None
-        features = self._backbone(pixels).astype(np.float16)  # as the cache rounded them
+        features = self._backbone(pixels).astype(np.float16)  # round them as the feature cache did
         return self._head(features, pixels), features
 
     def _compile_backbone(self) -> bytes:
@@ -108,7 +108,7 @@ class CompiledEngine(Engine):
         return convert_to_int8(keras.Model(self.graph.input, self.graph.get_layer(FEATURES).output))
 
     def _compile_head(self) -> bytes:
-        """All that follows the compiled backbone, or the whole model if it has none."""
+        """Compile the layers after the compiled backbone, or the whole model if it has none."""
         import keras
 
         head = with_all_outputs(self.graph)
@@ -163,7 +163,7 @@ def load_keras(path: Path) -> "keras.Model":
 
 
 def content_key(path: Path, card: Card) -> str:
-    """From the checksums of the graph and weights in the zip, which reading the card verifies."""
+    """A cache key made from the zip's checksums of the graph and the weights."""
     with zipfile.ZipFile(path) as archive:
         members = [archive.getinfo(name) for name in ("config.json", "model.weights.h5")]
     checksums = [(member.file_size, member.CRC) for member in members]
@@ -171,7 +171,7 @@ def content_key(path: Path, card: Card) -> str:
 
 
 def engine_after_training(path: Path, card: Card, graph: "keras.Model") -> Engine:
-    """For a graph that was just saved. Compiling its head now makes its first use quick."""
+    """The engine for a graph that was just saved. Compiling now makes its first use quick."""
     return (
         CompiledEngine(path, card, lambda: graph) if card.compiled_backbone else KerasEngine(graph)
     )

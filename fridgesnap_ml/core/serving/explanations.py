@@ -39,7 +39,7 @@ def write_explanations(
 def explain_into(
     model: SavedModel, images: Images, out: str | Path, label: str | None, method: str
 ) -> Iterator[tuple[Path, Explanation]]:
-    """The same, with each picture's path as it is written."""
+    """Write each photo's explanation, and yield it with the picture's path."""
     batch = PhotoBatch(images, out, [f"{{}}-{method}.png"])
     for result in batch.map(lambda x: model.explain(x, label, method), Explanation, "Grad-CAM"):
         (name,) = batch.files_of(result.image)

@@ -28,7 +28,8 @@ class GradCam:
             raise InputError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
 
         def score(logits: tf.Tensor) -> tf.Tensor:
-            # Zero, with the target's gradient: Grad-CAM++ takes its exponential, which overflows.
+            # Return zero, but with the target's gradient. Grad-CAM++ takes the exponential of the
+            # score, which would otherwise overflow.
             value = target(logits)
             return value - tf.stop_gradient(value)
 

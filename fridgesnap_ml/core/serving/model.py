@@ -40,7 +40,7 @@ def model_file(path: str | Path) -> Path:
 class SavedModel(ABC):
     """What classifiers and segmenters share. `path` is None for a model that was never loaded."""
 
-    kinds: ClassVar[tuple[str, ...]]  # those of the cards that the class can serve
+    kinds: ClassVar[tuple[str, ...]]  # the kinds of model that this class can load
 
     def __init__(self, card: Card, engine: Engine, path: Path | None = None) -> None:
         self.card, self.engine, self.path = card, engine, path
@@ -58,7 +58,7 @@ class SavedModel(ABC):
             raise InputError(f"{path} must keep its suffix, one of {', '.join(ENGINES)}")
         try:
             model = cls(card, ENGINES[path.suffix](path, card, partial(cls.load_graph, path)), path)
-            # An export of the first format has no checksum, and a card can be edited.
+            # Run it once as a check: version 1 exports have no checksum, and a card can be edited.
             output = model.outputs(np.full((1, card.size, card.size, 3), 127))[0]
         except InputError:
             raise
@@ -101,7 +101,7 @@ class SavedModel(ABC):
         """For a batch of pictures, with the classes on the last axis."""
 
     def compared(self, pixels: np.ndarray) -> tuple[np.ndarray, float | None]:
-        """What an export must reproduce for a batch of one: probabilities, and any `known`."""
+        """What an export must reproduce for one picture: probabilities, and any `known`."""
         return self.probabilities(pixels)[0], None
 
     def explain(

@@ -30,7 +30,10 @@ def is_loopback(host: str | None) -> bool:
 
 
 def refuse_other_sites(app: Flask, is_open: Callable[[], bool] = lambda: True) -> None:
-    """While the app `is_open`, which is without a sign-in, only this computer may use it."""
+    """Reject requests from other computers and other web sites while the app `is_open`.
+
+    An open app is one that has no sign-in.
+    """
 
     @app.before_request
     def check() -> None:

@@ -38,7 +38,7 @@ class Cluster:
     def __init__(self, ray: Any, run: Run) -> None:
         self._ray, self._folder = ray, run.folder.absolute()
         resources = ray.cluster_resources()
-        # On CPUs memory traffic is the limit, so few tasks to a machine are as fast as many.
+        # On CPUs the limit is memory bandwidth, so more tasks on one machine would be no faster.
         cpus = max(1, min(4, int(resources.get("CPU", 1)) // 2 // len(ray.nodes())))
         # Ray also counts GPUs that TensorFlow cannot use, such as a Mac's.
         has_gpus = resources.get("GPU") and ray.get(ray.remote(num_gpus=1)(gpu_count).remote())

@@ -31,7 +31,7 @@ class FitConfig:
     validate: Callable[[], dict[str, float]]
     monitor: str
     patience: int | None = None
-    keep_start: bool = False  # whether the starting weights compete with each epoch's
+    keep_start: bool = False  # whether the starting weights may be kept as the best
     keep_last: bool = False  # whether the last epoch counts as the best, whatever its score
     tracking: Tracking = UNTRACKED
 
@@ -89,7 +89,8 @@ def fit_resumably(model: keras.Model, config: FitConfig, folder: Path) -> tuple[
             bar.update()
             events.emit("train_batch_end", batch, logs)
 
-        # Each epoch is a `fit` of its own, so that users' callbacks are told of the epochs by us.
+        # Each epoch is a separate `fit` call, so we report the epochs to users' callbacks
+        # ourselves.
         tick = keras.callbacks.LambdaCallback(
             on_train_batch_begin=lambda batch, logs: events.emit("train_batch_begin", batch),
             on_train_batch_end=end_batch,
@@ -131,7 +132,8 @@ def _dataset(batches: Callable[[], Iterable[Batch]], steps: int, devices: int) -
     first = next(iter(batches()))
     signature = tf.nest.map_structure(lambda x: tf.TensorSpec((None, *x.shape[1:]), x.dtype), first)
     data = tf.data.Dataset.from_generator(batches, output_signature=signature)
-    if devices > 1:  # Keras fails on a batch that they cannot share equally, so examples repeat
+    # Keras needs a batch that divides evenly among the devices, so some examples repeat.
+    if devices > 1:
 
         def filled(x: tf.Tensor) -> tf.Tensor:
             count = tf.shape(x)[0]
@@ -139,7 +141,8 @@ def _dataset(batches: Callable[[], Iterable[Batch]], steps: int, devices: int) -
 
         data = data.map(lambda *batch: tf.nest.map_structure(filled, batch))
     options = tf.data.Options()
-    # There is nothing to tune, and the end of each epoch would wait for the tuner to wake.
+    # Turn tf.data's autotuner off. It has nothing to tune here, and would delay the end of each
+    # epoch.
     options.autotune.enabled = False
     data = data.apply(tf.data.experimental.assert_cardinality(steps))
     return data.prefetch(2).with_options(options)

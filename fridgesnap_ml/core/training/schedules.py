@@ -41,5 +41,5 @@ class ScheduledAdam(keras.optimizers.Adam):
 
 
 def schedule_of(model: keras.Model) -> ScaledSchedule:
-    """That of a model compiled with `ScheduledAdam`, maybe inside a `LossScaleOptimizer`."""
+    """The schedule of a model's `ScheduledAdam`, which may be inside a `LossScaleOptimizer`."""
     return getattr(model.optimizer, "inner_optimizer", model.optimizer).schedule

@@ -43,7 +43,7 @@ class FitEvents:
 
 @dataclass(frozen=True)
 class Tracking:
-    """Who follows a run: any `callbacks`, and TensorBoard if it is given a folder."""
+    """The observers of a run: users' `callbacks`, and TensorBoard if it is given a folder."""
 
     callbacks: Callbacks = ()
     tensorboard: Path | None = None
