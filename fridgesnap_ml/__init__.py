@@ -33,10 +33,14 @@ if TYPE_CHECKING:
         search as search,
     )
     from fridgesnap_ml.classification.training.dataset import load_dataset as load_dataset
+    from fridgesnap_ml.classification.training.ensemble import ensemble as ensemble
     from fridgesnap_ml.classification.training.own_model import save_classifier as save_classifier
     from fridgesnap_ml.classification.training.sweep import sweep as sweep
     from fridgesnap_ml.classification.training.train import train as train
-    from fridgesnap_ml.core.backbones.registry import register_backbone as register_backbone
+    from fridgesnap_ml.core.backbones.registry import (
+        pretrained_backbone as pretrained_backbone,
+        register_backbone as register_backbone,
+    )
     from fridgesnap_ml.core.export.checked import Export as Export
     from fridgesnap_ml.core.runs.folder import Run as Run
     from fridgesnap_ml.core.runs.report import Evaluation as Evaluation

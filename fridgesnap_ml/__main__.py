@@ -12,6 +12,7 @@ list_commands(
         "train",
         "review",
         "compare",
+        "ensemble",
         "evaluate",
         "explain",
         "export",

@@ -10,6 +10,8 @@ from fridgesnap_ml.classification.paper import config as paper
 from fridgesnap_ml.core.backbones.registry import BACKBONES
 from fridgesnap_ml.core.options import add_corrections, add_ray, add_run_options, add_tensorboard
 
+_SWITCH_VALUES = {"both": (False, True), "on": (True,), "off": (False,)}
+
 
 def parser() -> cli.Parser:
     parser = cli.Parser("fridgesnap_ml.sweep", __doc__)
@@ -30,6 +32,15 @@ def parser() -> cli.Parser:
     parser.add_list("--batch-sizes --batch-size", cli.positive, "default: 16, and 32 in Table 4")
     parser.add_list("--hidden-units", cli.positive, "the head's width (default: 1024)")
     parser.add_list("--patiences --patience", cli.positive, "in epochs (default: 5)")
+    parser.add_list("--poolings --pooling", str.lower, "flatten (default), avg or max")
+    for name, help in paper.SWITCHES.items():
+        parser.add_argument(
+            "--" + name.replace("_", "-"),
+            nargs="?",
+            const="both",
+            choices=_SWITCH_VALUES,
+            help=f"{help}. Alone, Table 3 tries it on and off",
+        )
     parser.add_list("--seeds", cli.seed, "train each configuration with each seed (default: 0)")
     parser.add_list("--tuning-seeds", cli.seed, "seeds for Table 3; they override --seeds there")
     parser.add_argument("--epochs", type=cli.positive, help="at most this many (default: 50)")
@@ -58,6 +69,7 @@ def parser() -> cli.Parser:
 
 def main(arguments: Namespace) -> int:
     given = {field.name: getattr(arguments, field.name) for field in fields(paper.Grid)}
+    given |= {name: _SWITCH_VALUES.get(given[name]) for name in paper.SWITCHES}
     grid = paper.Grid(**{name: value for name, value in given.items() if value is not None})
 
     from data_tools.datasets.manifest import load_manifest

@@ -1,13 +1,15 @@
 """Train one classifier: our best, one for phones, or one of the paper's."""
 
-from argparse import Namespace
+from argparse import BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from data_tools.support import cli
+from fridgesnap_ml.classification.paper import config as paper
 from fridgesnap_ml.classification.training.recipes import RECIPES
 from fridgesnap_ml.core.backbones.registry import BACKBONES
 from fridgesnap_ml.core.options import (
     add_corrections,
+    add_folds,
     add_ray,
     add_run_options,
     add_training_options,
@@ -29,9 +31,18 @@ def parser() -> cli.Parser:
     add_training_options(parser)
     parser.add_argument("--hidden-units", type=cli.positive, help="the width of the paper's head")
     parser.add_argument("--patience", type=cli.positive, help="epochs to wait for a better score")
+    parser.add_argument("--optimizer", type=str.lower, choices=paper.OPTIMIZERS, help="the head's")
+    parser.add_argument("--dropout", type=float, help="the head's, from 0 to below 1")
     parser.add_argument(
-        "--fine-tune", action="store_true", help="train the last blocks, as mobile does"
+        "--activation", type=str.lower, choices=paper.ACTIVATIONS, help="the head's"
     )
+    parser.add_argument("--pooling", choices=paper.POOLINGS, help="what the paper's head reads")
+    for name, help in paper.SWITCHES.items():
+        parser.add_argument("--" + name.replace("_", "-"), action=BooleanOptionalAction, help=help)
+    parser.add_argument(
+        "--distil", action="store_true", help="train the last blocks from best, as mobile does"
+    )
+    add_folds(parser)
     parser.add_argument(
         "--unlabelled", type=Path, metavar="DIR", help="more photos for mobile to learn from"
     )

@@ -19,7 +19,7 @@ BENCHMARK = $(PY) -m results.benchmarks.$(subst -,_,$@) $(DATA) $(RUNS)
 .PHONY: page sweep scaling best mobile paper models names detection audit app export few-masks heads \
 	transformers-speed release-fridgesnap9 release-packs25 release-trays \
 	deletion segmenter dishes resnet-unet resnet-unet-dishes segmenters fcn ablation step recall \
-	training-copies leaks dedup-scale speed scale
+	training-copies future-work service leaks dedup-scale speed scale
 
 page:
 	$(PY) page.py
@@ -41,8 +41,8 @@ models: paper mobile best
 	$(JOIN) classification/models.csv $(foreach run,$^,$(RUNS)/$(run)/trials.csv)
 	cp $(RUNS)/best/plots/reliability.png classification
 
-# names and export need the runs of models and segmenter.
-names detection audit app export few-masks heads scaling training-copies:
+# names, export and service need the runs of models and segmenter.
+names detection audit app export few-masks heads scaling training-copies future-work service:
 	$(BENCHMARK)
 
 transformers-speed:  # TORCH is a Python that has PyTorch and Transformers

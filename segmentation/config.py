@@ -4,14 +4,17 @@ The paper gives no optimiser or learning rate. We use Adam with a cosine schedul
 the rate for fine-tuning.
 """
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from data_tools.support.errors import InputError
+from fridgesnap_ml.core.training.losses import Loss, describe_loss
+from fridgesnap_ml.core.training.own_network import Builder
 
 RESNET = "resnet34_a1"
 DINO = "dinov2_small"
 DEFAULT = "best"
+LOSSES = ("cross-entropy", "dice", "focal")
 _PHOTOS_SEEN_BY_DEFAULT, _MOST_EPOCHS = 11_000, 50
 
 
@@ -31,12 +34,26 @@ class Recipe:
     may_augment: bool = True  # whether `--augment` applies
     shortest_epoch: int = 1  # the fewest photos in an epoch; a smaller set is repeated
     fewest_validating: int = 1  # with fewer validation photos, keep the last epoch
+    # A user's changes. Where one is empty, the network keeps its own.
+    backbone: str = ""
+    loss: Loss = ""  # names from `LOSSES`, joined by "+", or a Keras loss
+    class_weights: bool = False
+    build: Builder | None = None  # of a network that is the user's own
 
     @property
     def columns(self) -> dict[str, Any]:
         """Its settings as a run's tables show them."""
-        hidden = ("size_step", "may_augment", "shortest_epoch", "fewest_validating")
-        shown = {name: value for name, value in asdict(self).items() if name not in hidden}
+        hidden: tuple[str, ...] = (
+            "size_step",
+            "may_augment",
+            "shortest_epoch",
+            "fewest_validating",
+        )
+        changes = ("backbone", "loss", "class_weights")
+        hidden += ("build", *(name for name in changes if not getattr(self, name)))
+        shown = {name: value for name, value in vars(self).items() if name not in hidden}
+        if not isinstance(self.loss, str):
+            shown["loss"] = describe_loss(self.loss)
         return shown | {"frozen": ", then ".join(self.frozen)}
 
     def with_settings(

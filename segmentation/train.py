@@ -3,9 +3,9 @@
 from argparse import Namespace
 
 from data_tools.support import cli
-from fridgesnap_ml.core.options import add_ray
+from fridgesnap_ml.core.options import add_folds, add_ray
 from segmentation import options
-from segmentation.config import DEFAULT, RECIPES
+from segmentation.config import DEFAULT, LOSSES, RECIPES
 
 
 def parser() -> cli.Parser:
@@ -14,13 +14,18 @@ def parser() -> cli.Parser:
     parser.add_argument(
         "--recipe",
         choices=RECIPES,
-        default=DEFAULT,
         metavar="NAME",
-        help=f"from {', '.join(RECIPES)} (default: {DEFAULT})",
+        help=f"from {', '.join(RECIPES)} (default: {DEFAULT}, or unet with --backbones)",
     )
     parser.add_argument(
         "--augment", action="store_true", help="flip and crop, which the paper does not"
     )
+    parser.add_list("--backbones --backbone", str, "the U-Net's encoder: ours, or keras:<Model>")
+    parser.add_argument("--loss", help=f"{', '.join(LOSSES)}, or a sum such as dice+focal")
+    parser.add_argument(
+        "--class-weights", action="store_true", help="weigh the pixels so that classes count alike"
+    )
+    add_folds(parser)
     add_ray(parser)
     return parser
 

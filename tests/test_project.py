@@ -39,6 +39,7 @@ COMMANDS = [
             "review",
             "compare",
             "accounts",
+            "ensemble",
             "serve",
             "search",
             "prepare",

@@ -12,6 +12,7 @@ import pandas as pd
 from data_tools.datasets import splits
 from data_tools.datasets.corrections import Corrections
 from data_tools.datasets.crops import with_one_label_each
+from data_tools.datasets.folds import Fold
 from data_tools.datasets.grouping import group_photos
 from data_tools.datasets.inspection import inspect_listing
 from data_tools.datasets.sources import Data, read_source
@@ -88,6 +89,7 @@ def load_manifest(
     corrections: Corrections | None = None,
     few_photos: bool = False,
     named: Sequence[str] | None = None,
+    fold: Fold | None = None,
 ) -> Manifest:
     """Read, check and split a data set. Any fault in it is raised here, before training.
 
@@ -99,6 +101,7 @@ def load_manifest(
         corrections: A reviewer's decisions. Test photos take only those that were made blind.
         few_photos: Let classes too small to split go to train, and hold nothing out of a tiny set.
         named: Classes that need no photos. If it is not None, neither does an empty class folder.
+        fold: Make this fold the test split. A test split that the data gives is then not used.
 
     >>> load_manifest("photos").classes
     ['banana', 'cucumber', 'tomato']
@@ -115,6 +118,10 @@ def load_manifest(
     named = None if named is None else list(dict.fromkeys(map(decisions.merged, named)))
     merged = [replace(photo, label=decisions.merged(photo.label)) for photo in listing.photos]
     grouped, series_notes = group_photos(merged)
+    if fold:
+        free = [photo for photo in grouped if photo.split != "test"]
+        grouped = fold.as_test(free, [photo.label for photo in free], seed)
+        listing = replace(listing, split_origin=f"fold {fold.number} of {fold.count}")
     photos = with_stored_split(decisions.applied_to(grouped), run_folder)
     if photos is None:
         # Splitting comes first, so that no decision about a photo can move it into or out of test.

@@ -1,6 +1,7 @@
 """From a segmentation source to checked, split pairs, which are read one at a time."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 from PIL import Image
 
 from data_tools.datasets import splits
+from data_tools.datasets.folds import Fold
 from data_tools.datasets.grouping import group_photos
 from data_tools.datasets.inspection import inspect_listing
 from data_tools.datasets.mask_sources import MaskSource
@@ -127,6 +129,7 @@ def load_masks(
     *,
     test_only: bool = False,
     require_splits: bool = True,
+    fold: Fold | None = None,
 ) -> MaskSet:
     """Read, check and split a data set. Any fault in it is raised here, before training.
 
@@ -137,6 +140,7 @@ def load_masks(
         run_folder: A run whose stored split is kept, if it is of these same photos.
         test_only: Accept a data set that has nothing to train on.
         require_splits: Refuse one that is too small to fill them.
+        fold: Make this fold the test split. A test split that the data gives is then not used.
 
     >>> load_masks("trays").part("train")[0].labels().shape
     (160, 160)
@@ -154,6 +158,11 @@ def load_masks(
         raise InputError(f"most pairs in {listing.root} cannot be used; {name}: {cause}")
     pairs = _check_labels(pairs, masks.classes)
     grouped, series_notes = group_photos([pair.photo for pair in pairs])
+    if fold:
+        pairs = [pair for pair in pairs if pair.photo.split != "test"]
+        free = [photo for photo in grouped if photo.split != "test"]
+        grouped = fold.as_test(free, _rarest_classes(pairs), seed)
+        listing = replace(listing, split_origin=f"fold {fold.number} of {fold.count}")
     photos = with_stored_split(grouped, run_folder) or splits.complete_splits(
         grouped, seed, _VALIDATION_SHARE
     )
@@ -177,6 +186,12 @@ def load_masks(
         listing.address,
         summary_line(listing, masks.classes, photos, seed),
     )
+
+
+def _rarest_classes(pairs: list[Pair]) -> list[int]:
+    """The rarest class that each mask shows, by which folds are stratified."""
+    counts = Counter(at for pair in pairs for at in pair.present)
+    return [min(pair.present, key=counts.__getitem__, default=0) for pair in pairs]
 
 
 def _with_usable_splits(photos: list[Photo], test_only: bool) -> tuple[list[Photo], list[str]]:

@@ -48,6 +48,12 @@ class TrainingPhotos:
             return cls(records, _fingerprints(index, indexed))
 
     @classmethod
+    def joined(cls, parts: Sequence["TrainingPhotos"]) -> "TrainingPhotos":
+        """The photos of several models. Those that were trained on the same ones count once."""
+        distinct = {part.records.tobytes(): part.fingerprints for part in parts}
+        return cls.from_bytes(b"".join(distinct), b"".join(distinct.values()))
+
+    @classmethod
     def from_bytes(cls, records: bytes, fingerprints: bytes = b"") -> "TrainingPhotos":
         return cls(np.frombuffer(records, _RECORD), fingerprints)
 

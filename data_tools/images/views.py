@@ -1,4 +1,4 @@
-"""Augmented views that follow from a photo's content, so that their features can be cached."""
+"""Fixed views of a photo. Each follows from the photo's content, so its features can be cached."""
 
 import hashlib
 import math
@@ -7,30 +7,34 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageOps
 
-
-def view_key(digest: str, number: int) -> str:
-    """The digest that stands for one view of a photo. View 0 is the photo itself."""
-    return hashlib.sha256(f"{digest} view {number}".encode()).hexdigest() if number else digest
+from data_tools.images.decode import to_square
 
 
 @dataclass(frozen=True)
 class View:
-    """A crop, in shares of the picture, and whether it is mirrored."""
+    """View 0 is the whole photo. Any other is a random crop, and an odd one is also mirrored."""
 
-    box: tuple[float, ...] = (0, 0, 1, 1)
-    mirrored: bool = False
+    number: int = 0
 
-    @classmethod
-    def of(cls, digest: str, number: int) -> "View":
-        if not number:
-            return cls()
-        rng = np.random.default_rng(int(view_key(digest, number), 16))
+    def key(self, digest: str) -> str:
+        """The digest that stands for this view of a photo."""
+        if not self.number:
+            return digest
+        return hashlib.sha256(f"{digest} {self.name}".encode()).hexdigest()
+
+    @property
+    def name(self) -> str:
+        return f"view {self.number}"
+
+    def pixels(self, picture: Image.Image, digest: str, size: int) -> np.ndarray:
+        if not self.number:
+            return to_square(picture, size)
+        rng = np.random.default_rng(int(self.key(digest), 16))
         extent = rng.uniform(0.5, 0.85) + rng.uniform(0, 0.15, 2)
         corner = (1 - extent) * rng.random(2)
-        return cls((*corner, *(corner + extent)), number % 2 == 1)
-
-    def cut(self, picture: Image.Image) -> Image.Image:
-        """This view of a photo, or of its mask."""
-        left, top, right, bottom = np.multiply(self.box, picture.size * 2)
+        left, top, right, bottom = np.multiply((*corner, *(corner + extent)), picture.size * 2)
         picture = picture.crop((int(left), int(top), math.ceil(right), math.ceil(bottom)))
-        return ImageOps.mirror(picture) if self.mirrored else picture
+        return to_square(ImageOps.mirror(picture) if self.number % 2 else picture, size)
+
+
+WHOLE = View()

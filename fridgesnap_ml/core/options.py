@@ -34,6 +34,10 @@ def add_corrections(parser: Parser) -> None:
     parser.add_argument("--corrections", type=Path, metavar="FILE", help="what review wrote")
 
 
+def add_folds(parser: Parser) -> None:
+    parser.add_argument("--folds", type=positive, metavar="K", help="also cross-validate, K-fold")
+
+
 def add_ray(parser: Parser) -> None:
     parser.add_argument("--ray", metavar="ADDRESS", help="use a Ray cluster; local starts one")
 

@@ -82,7 +82,7 @@ def main(arguments: Namespace) -> None:
     rows = []
     for module, model, loads in [
         ("fridgesnap_ml.serve", "foods", _CLASSIFIER_LOADS),
-        ("segmentation.serve", arguments.runs / "trays", _SEGMENTER_LOADS),
+        ("segmentation.serve", arguments.runs / "segmenter", _SEGMENTER_LOADS),
     ]:
         with _server(module, model) as (address, server):
             for route, size, clients, count in loads:

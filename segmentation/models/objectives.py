@@ -1,6 +1,6 @@
 """What a network is trained towards: its loss, and the validation score that picks its epoch."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,6 +9,7 @@ import numpy as np
 from keras import ops
 
 from data_tools.images.masks import IGNORE
+from fridgesnap_ml.core.training.losses import Loss, on_logits
 from segmentation.metrics import counts, scores
 
 Answers = Iterable[tuple[np.ndarray, np.ndarray]]  # batches of logits, each with its targets
@@ -25,24 +26,49 @@ class Objective:
 
 
 def pixel_loss(
-    labels: keras.KerasTensor, logits: keras.KerasTensor, dice: bool = False
+    labels: keras.KerasTensor,
+    logits: keras.KerasTensor,
+    terms: Sequence[str] = ("cross-entropy",),
+    weights: np.ndarray | None = None,
 ) -> keras.KerasTensor:
-    """Cross-entropy over the labelled pixels, and maybe a Dice term that weighs classes alike."""
+    """The sum of `terms` over the labelled pixels. `weights` has one for each class."""
     labels = ops.cast(labels, "int32")
     scored = ops.cast(labels != IGNORE, "float32")
     truth = ops.one_hot(labels, logits.shape[-1])  # all zero for an ignored pixel
     log_probabilities = ops.log_softmax(logits)
-    loss = -ops.sum(truth * log_probabilities) / ops.maximum(ops.sum(scored), 1)
-    if not dice:
-        return loss
-    probabilities = ops.exp(log_probabilities) * scored[..., None]
+    weighted = truth if weights is None else truth * weights
+    total = ops.maximum(ops.sum(scored if weights is None else weighted), 1)
+    parts = []
+    if "cross-entropy" in terms:
+        parts.append(-ops.sum(weighted * log_probabilities) / total)
+    if "focal" in terms:  # with Lin et al.'s gamma of 2
+        focus = ops.square(1 - ops.exp(log_probabilities))
+        parts.append(-ops.sum(weighted * focus * log_probabilities) / total)
+    if "dice" in terms:
+        parts.append(_dice_loss(truth, ops.exp(log_probabilities) * scored[..., None]))
+    return sum(parts[1:], parts[0])
+
+
+def _dice_loss(truth: keras.KerasTensor, probabilities: keras.KerasTensor) -> keras.KerasTensor:
+    """One less the soft Dice score, averaged over the classes that the batch shows."""
     hits, true, given = (
         ops.sum(x, (0, 1, 2)) for x in (truth * probabilities, truth, probabilities)
     )
     occurs = ops.cast(true > 0, "float32")
-    return loss + ops.sum(occurs * (1 - 2 * hits / (true + given + 1))) / ops.maximum(
-        ops.sum(occurs), 1
-    )
+    losses = 1 - 2 * hits / (true + given + 1)
+    return ops.sum(occurs * losses) / ops.maximum(ops.sum(occurs), 1)
+
+
+def own_pixel_loss(given: Loss) -> Callable:
+    """A user's loss. To it, an unlabelled pixel is background that was predicted with certainty."""
+    loss = on_logits(given)
+
+    def masked(labels: keras.KerasTensor, logits: keras.KerasTensor) -> keras.KerasTensor:
+        labels = ops.cast(labels, "int32")
+        ignored, certain = labels == IGNORE, 30 * ops.one_hot(0, logits.shape[-1])
+        return loss(ops.where(ignored, 0, labels), ops.where(ignored[..., None], certain, logits))
+
+    return masked
 
 
 def _validate_pixels(answers: Answers) -> dict[str, float]:
@@ -63,7 +89,7 @@ def _validate_presence(answers: Answers) -> dict[str, float]:
 
 PIXELS = Objective("segmenter", pixel_loss, "val_miou", _validate_pixels)
 PIXELS_WITH_DICE = Objective(
-    "segmenter", partial(pixel_loss, dice=True), "val_miou", _validate_pixels
+    "segmenter", partial(pixel_loss, terms=("cross-entropy", "dice")), "val_miou", _validate_pixels
 )
 PRESENCE = Objective(
     "multi-label",

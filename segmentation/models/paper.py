@@ -9,10 +9,12 @@ from fridgesnap_ml.core.backbones.attach import attach, preprocess
 from fridgesnap_ml.core.backbones.registry import get_backbone
 from fridgesnap_ml.core.backbones.spec import PREPROCESSING
 from segmentation.config import RESNET
-from segmentation.models.layers import FitTo
+from segmentation.models.encoders import stages_of
+from segmentation.models.layers import FitTo, ResizeTo
 
-_ENCODER = re.compile(rf"(shortcut\.)?(encoder\d|bottleneck)|{RESNET}\.")
-_DEEP_ENCODER = re.compile(rf"(shortcut\.)?(encoder3|bottleneck)|{RESNET}\.layer[34]")
+_ENCODER = re.compile(r"(shortcut\.)?(encoder\d|bottleneck)")
+_DEEP_ENCODER = re.compile(r"(shortcut\.)?(encoder3|bottleneck)")
+_DEEP_STRIDE = 16  # in ResNet34, that is layer3 and layer4
 
 
 def simple_fcn(pixels: KerasTensor, classes: int) -> KerasTensor:
@@ -38,29 +40,32 @@ def unet(
     return layers.Conv2D(classes, 1, name="logits")(x)
 
 
-def multilabel(pixels: KerasTensor, classes: int) -> KerasTensor:
+def multilabel(pixels: KerasTensor, classes: int, backbone: str = RESNET) -> KerasTensor:
     """One logit for each food. Background is in every photo, and has none."""
-    return layers.Dense(classes - 1, name="logits")(attach(pixels, get_backbone(RESNET)).pooled)
+    return layers.Dense(classes - 1, name="logits")(attach(pixels, get_backbone(backbone)).pooled)
 
 
-def resnet_unet(pixels: KerasTensor, classes: int) -> KerasTensor:
-    encoder = attach(pixels, get_backbone(RESNET))
-    outputs = {layer.name: layer.output for layer in encoder.layers}
-    skips = [outputs[f"{RESNET}.{name}"] for name in ("layer3", "layer2", "layer1", "stem")]
-    x = encoder.feature_map
-    for level, skip in zip(range(5, 0, -1), [*skips, pixels], strict=True):
-        x = FitTo()([layers.UpSampling2D()(x), skip])
+def encoder_unet(pixels: KerasTensor, classes: int, backbone: str = RESNET) -> KerasTensor:
+    """A U-Net's decoder on a pretrained encoder. With ResNet34, it is the paper's."""
+    x = attach(pixels, get_backbone(backbone)).feature_map
+    skips = {stride: stage.output for stride, stage in stages_of(pixels, x).items()} | {1: pixels}
+    for stride in sorted(skips, reverse=True)[1:]:
+        skip = skips[stride]
+        if backbone == RESNET:
+            x = FitTo()([layers.UpSampling2D()(x), skip])
+        else:
+            x = ResizeTo()([x, skip])
         x = x if skip is pixels else layers.Concatenate()([x, skip])
-        x = _block(x, 8 * 2**level, f"decoder{level}")
+        x = _block(x, 16 * stride, f"decoder{stride.bit_length()}")
     return layers.Conv2D(classes, 1, name="logits")(x)
 
 
 def _block(x: KerasTensor, filters: int, name: str, residual: bool = False) -> KerasTensor:
     def normalised(y: KerasTensor, number: int) -> KerasTensor:
-        y = layers.Conv2D(filters, 3, padding="same", use_bias=False, name=f"{name}.conv{number}")(
-            y
+        conv = layers.Conv2D(
+            filters, 3, padding="same", use_bias=False, name=f"{name}.conv{number}"
         )
-        return layers.BatchNormalization(momentum=0.9, name=f"{name}.bn{number}")(y)
+        return layers.BatchNormalization(momentum=0.9, name=f"{name}.bn{number}")(conv(y))
 
     y = normalised(layers.ReLU()(normalised(x, 1)), 2)
     if residual:
@@ -78,9 +83,15 @@ def freeze(model: keras.Model, frozen: str) -> None:
 
     Unfreezing the deep layers leaves their BatchNorm statistics as they are.
     """
+    encoder = {layer.name for layer in model.layers if _ENCODER.match(layer.name)}
+    deep = set(filter(_DEEP_ENCODER.match, encoder))
+    last_map = next((layer for layer in model.layers if layer.name.endswith(".features")), None)
+    if last_map is not None and frozen != "nothing":  # a pretrained encoder
+        for stride, stage in stages_of(model.input, last_map.output).items():
+            encoder.update(stage.layer_names)
+            if stride >= _DEEP_STRIDE:
+                deep.update(stage.layer_names)
     for layer in model.layers:
-        is_deep = _DEEP_ENCODER.match(layer.name) and not isinstance(
-            layer, layers.BatchNormalization
-        )
-        thawed = frozen == "nothing" or (frozen == "shallow" and bool(is_deep))
-        layer.trainable = thawed or not _ENCODER.match(layer.name)
+        is_deep = layer.name in deep and not isinstance(layer, layers.BatchNormalization)
+        thawed = frozen == "nothing" or (frozen == "shallow" and is_deep)
+        layer.trainable = thawed or layer.name not in encoder

@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import keras
 import pandas as pd
 from keras import layers
 
+from data_tools.support.errors import InputError
+from fridgesnap_ml.core.backbones.registry import get_backbone
 from fridgesnap_ml.core.backbones.spec import Backbone
-from segmentation.config import DINO, RESNET
+from fridgesnap_ml.core.training.own_network import Builder, build_own
+from segmentation.config import DINO, RESNET, Recipe
 from segmentation.models import feeds, light, objectives, paper
 
 
@@ -22,7 +25,7 @@ class Network:
     cache. It takes the class count, the size, and whether it is for training or validation.
     """
 
-    graph: Callable[[keras.KerasTensor, int], keras.KerasTensor]
+    graph: Callable[..., keras.KerasTensor]
     cam_layer: str
     backbones: tuple[str, ...] = ()
     feed: Callable[..., feeds.Feed] = feeds.MaskFeed
@@ -41,7 +44,7 @@ NETWORKS = {
     "multilabel": Network(
         paper.multilabel, f"{RESNET}.features", (RESNET,), feeds.PresenceFeed, objectives.PRESENCE
     ),
-    "resnet34-unet": Network(paper.resnet_unet, "decoder4", (RESNET,)),
+    "resnet34-unet": Network(paper.encoder_unet, "decoder4", (RESNET,)),
     "light": Network(
         light.whole,
         "decoder",
@@ -56,11 +59,36 @@ NETWORKS = {
 }
 
 
-def build(network: str, classes: int, size: int | None = None) -> keras.Model:
+def network_of(recipe: Recipe) -> Network:
+    """A recipe's network, with the user's own graph or encoder if it has one."""
+    if recipe.build:
+        return Network(partial(_own_graph, recipe.build, recipe.size), "")
+    network = NETWORKS[recipe.network]
+    if not recipe.backbone:
+        return network
+    is_unet = network.objective.kind == "segmenter"
+    return replace(
+        network,
+        graph=partial(network.graph, backbone=recipe.backbone),
+        cam_layer="decoder3" if is_unet else get_backbone(recipe.backbone).map_layer,
+        backbones=(recipe.backbone,),
+    )
+
+
+def _own_graph(
+    own: Builder, size: int, pixels: keras.KerasTensor, classes: int
+) -> keras.KerasTensor:
+    model = build_own(own, classes, size)
+    if len(model.output_shape) != 4:
+        raise InputError("a segmenter must give a map, with a channel for each class")
+    return layers.Resizing(size, size)(model(pixels))
+
+
+def build(network: str | Network, classes: int, size: int | None = None) -> keras.Model:
     """A network with pretrained weights in its backbone.
 
     Args:
-        network: A key of `NETWORKS`.
+        network: A key of `NETWORKS`, or a `Network`.
         classes: How many, background included.
         size: The side of its input. Without it, the network takes any size.
 
@@ -68,7 +96,8 @@ def build(network: str, classes: int, size: int | None = None) -> keras.Model:
     89064
     """
     pixels = keras.Input((size, size, 3), name="pixels")
-    return keras.Model(pixels, NETWORKS[network].graph(pixels, classes))
+    graph = (NETWORKS[network] if isinstance(network, str) else network).graph
+    return keras.Model(pixels, graph(pixels, classes))
 
 
 def copy_matching(source: keras.Model, target: keras.Model, skip: str = "") -> None:

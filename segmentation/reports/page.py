@@ -1,5 +1,8 @@
 """Tables 4 and 5, Figures 6 to 10 and the report of a segmentation run."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import pandas as pd
 
 from data_tools.datasets.mask_set import MaskSet
@@ -11,6 +14,7 @@ from data_tools.support.pages import Section, photo_uri
 from fridgesnap_ml.core.runs import plots
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.intervals import interval_text
+from fridgesnap_ml.core.runs.record import Record
 from fridgesnap_ml.core.runs.report import print_paths, write_run_page
 from segmentation import config
 from segmentation.metrics.scores import EXPLANATION
@@ -65,15 +69,20 @@ def example_pictures(segmenter: Segmenter, dataset: MaskSet) -> list[list[tuple[
     return rows
 
 
-def write_report(run: Run, winner: str) -> None:
+def write_report(run: Run, winner: str, others: Mapping[str, Record]) -> None:
+    """`others` are the user's own networks, as further rows of Table 4."""
     records = {record.trial: record for record in run.records()}
+    records |= {
+        name: replace(r, settings=r.settings | {"name": name}) for name, r in others.items()
+    }
     trials = pd.DataFrame(
         {**r.settings, "status": r.status, "hardware": r.hardware, **r.results}
         for r in records.values()
     )
     trials = trials.rename(columns={"name": "model"}).assign(data=run.data.title)
     run.write_table("trials", trials.assign(winner=trials.model == winner))
-    tested = trials.rename(columns=lambda name: name.removeprefix("test_"))
+    scored = trials.drop(columns="loss", errors="ignore")  # here `loss` is a score, not a setting
+    tested = scored.rename(columns=lambda name: name.removeprefix("test_"))
 
     def table(names: list[str], columns: list[str]) -> pd.DataFrame:
         rows = tested[tested.model.isin(names)].reindex(
@@ -84,7 +93,7 @@ def write_report(run: Run, winner: str) -> None:
     segmenters = [name for name, record in records.items() if "test_miou" in record.results]
     if is_ablation := run.command == "segmentation.ablation":
         tables = {
-            "table4": table([r.name for r in config.TABLE_4], _PIXEL_SCORES),
+            "table4": table([*(r.name for r in config.TABLE_4), *others], _PIXEL_SCORES),
             "table5": table(
                 [r.name for r in config.TABLE_5], ["miou", *_MULTILABEL_SCORES, "loss"]
             ),

@@ -15,8 +15,11 @@ _TRAINING_COST = 4.5
 
 
 def estimate_seconds(recipes: Sequence[Recipe], photos: int, classes: int) -> float:
-    shapes = {(recipe.network, recipe.size) for recipe in recipes}
-    macs = {key: zoo.layer_table(zoo.build(key[0], classes, key[1])).macs.sum() for key in shapes}
+    macs = {}
+    for recipe in recipes:
+        if (key := (recipe.network, recipe.size)) not in macs:
+            model = zoo.build(zoo.network_of(recipe), classes, recipe.size)
+            macs[key] = zoo.layer_table(model).macs.sum()
     total = sum(float(macs[r.network, r.size]) * r.epochs * photos for r in recipes)
     return _TRAINING_COST * total / _macs_per_second()
 

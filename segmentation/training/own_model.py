@@ -44,27 +44,35 @@ def save_segmenter(
     >>> save_segmenter(model, ["background", "food"], "own-segmenter").classes
     ['background', 'food']
     """
+    names, outputs = checked_class_names(classes), Outputs(out, ["model.keras"])
+    graph, cam_layers = flat_segmenter(model, len(names), preprocessing, size)
+    title, seen = "data that is not known", None
+    if trained_on is not None:
+        title = trained_on.checked.title
+        photos = [pair.photo for pair in trained_on.checked.pairs]
+        seen = TrainingPhotos.of(photo for photo in photos if photo.split != "test")
+    side = graph.input_shape[1]
+    with outputs.write("model.keras") as draft:
+        save_model(
+            draft, graph, Card("segmenter", names, side, cam_layers, title, training_photos=seen)
+        )
+    return load_segmenter(Path(out))
+
+
+def flat_segmenter(
+    model: "keras.Model | str | Path", classes: int, preprocessing: str | Callable, size: int | None
+) -> tuple["keras.Model", list[str]]:
+    """A flat copy that gives logits at its input's size, and the layer that Grad-CAM reads."""
     import keras
 
-    import segmentation.models.layers  # noqa: F401  (it registers a layer of the U-Nets)
+    import segmentation.models.layers  # noqa: F401  (it registers the layers of the U-Nets)
     from fridgesnap_ml.core.serving.flat_graph import copy_of, flat_logits_model, last_feature_map
 
-    names, outputs = checked_class_names(classes), Outputs(out, ["model.keras"])
-    graph = flat_logits_model(copy_of(model), len(names), preprocessing, size)
+    graph = flat_logits_model(copy_of(model), classes, preprocessing, size)
     if len(graph.output_shape) != 4:
         raise InputError("the model gives no map of classes; save it with save_classifier")
     feature_map, side = last_feature_map(graph, skip=1), graph.input_shape[1]
     last = graph.get_layer("logits")
     last.name = "own_logits"
     graph = keras.Model(graph.input, keras.layers.Resizing(side, side, name="logits")(last.output))
-    title, seen = "data that is not known", None
-    if trained_on is not None:
-        title = trained_on.checked.title
-        photos = [pair.photo for pair in trained_on.checked.pairs]
-        seen = TrainingPhotos.of(photo for photo in photos if photo.split != "test")
-    cam_layers = [feature_map.name] if feature_map else []
-    with outputs.write("model.keras") as draft:
-        save_model(
-            draft, graph, Card("segmenter", names, side, cam_layers, title, training_photos=seen)
-        )
-    return load_segmenter(Path(out))
+    return graph, [feature_map.name] if feature_map else []

@@ -1,28 +1,42 @@
 """Train one recipe, stage by stage, on every local GPU."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 
-from data_tools.datasets.mask_set import MaskSet
+from data_tools.datasets.mask_set import MaskSet, Pair
+from data_tools.images.masks import IGNORE, resize_labels
+from data_tools.support.parallel import thread_map
 from fridgesnap_ml.core.runs.record import History
-from fridgesnap_ml.core.runtime.hardware import gpu_count, keep_freed_memory, set_precision
+from fridgesnap_ml.core.runtime.hardware import (
+    gpu_count,
+    keep_freed_memory,
+    on_tensorflow,
+    set_precision,
+)
 from fridgesnap_ml.core.training.loop import Batch, FitConfig, fit_resumably
+from fridgesnap_ml.core.training.losses import balanced_weights
 from fridgesnap_ml.core.training.schedules import ScheduledAdam
 from fridgesnap_ml.core.training.tracking import Tracking
 from segmentation.config import Recipe
 from segmentation.models import paper, zoo
 from segmentation.models.feeds import batches
-from segmentation.models.gradients import speed_up_gradients
+from segmentation.models.objectives import own_pixel_loss, pixel_loss
 
 
-def local_strategy() -> tf.distribute.Strategy:
-    return tf.distribute.MirroredStrategy() if gpu_count() > 1 else tf.distribute.get_strategy()
+def local_strategy() -> Any:
+    """TensorFlow's strategy for several GPUs, or None for one device or another backend."""
+    if gpu_count() < 2:
+        return None
+    import tensorflow as tf
+
+    return tf.distribute.MirroredStrategy()
 
 
 def fit_in_stages(
@@ -38,20 +52,22 @@ def fit_in_stages(
     keep_freed_memory()
     classes, train, val = len(data.classes), data.part("train"), data.part("val")
     train = train * -(-recipe.shortest_epoch // len(train))
-    strategy, network = local_strategy(), zoo.NETWORKS[recipe.network]
+    strategy, network = local_strategy(), zoo.network_of(recipe)
+    on_devices = strategy.scope if strategy else nullcontext
     make_feed = partial(network.feed, size=recipe.size, classes=classes, augment=augment)
     make_feed([*train, *val])  # this fills the feature cache before the model is built
     train_feed, val_feed = make_feed(train), make_feed(val)
     random.seed(seed)  # Keras draws each new layer's seed from this generator
+    fixed_size = recipe.size if recipe.build else None
     if network.trained_part:
-        with strategy.scope():
+        with on_devices():
             train_model = network.trained_part(classes, recipe.size, True)
         eval_model = network.trained_part(classes, recipe.size, False)
-        finished = zoo.build(recipe.network, classes, recipe.size)
+        finished = zoo.build(network, classes, recipe.size)
     else:
-        with strategy.scope():
-            train_model = zoo.build(recipe.network, classes)
-        eval_model = finished = zoo.build(recipe.network, classes)
+        with on_devices():
+            train_model = zoo.build(network, classes, fixed_size)
+        eval_model = finished = zoo.build(network, classes, fixed_size)
     if parent is not None:
         zoo.copy_matching(
             parent,
@@ -60,11 +76,20 @@ def fit_in_stages(
         )
     if gpu_count():
         set_precision(train_model, "mixed_float16")
-    else:
+    elif on_tensorflow():
+        from segmentation.models.gradients import speed_up_gradients
+
         speed_up_gradients(train_model)
+    loss = _loss_of(recipe, data)
+
+    def copy_weights(target: keras.Model) -> None:
+        if recipe.build:  # its layers may have automatic names, which differ in each copy
+            target.set_weights(train_model.get_weights())
+        else:
+            zoo.copy_matching(train_model, target)
 
     def validate() -> dict[str, float]:
-        zoo.copy_matching(train_model, eval_model)
+        copy_weights(eval_model)
         scored = batches(val_feed, recipe.batch_size)
         return network.objective.validate((eval_model.predict_on_batch(x), y) for x, y in scored)
 
@@ -74,9 +99,10 @@ def fit_in_stages(
     for stage, (frozen, share) in enumerate(zip(recipe.frozen, shares, strict=True)):
         if not len(share):
             continue
-        paper.freeze(train_model, frozen)
-        with strategy.scope():
-            _compile(train_model, recipe, len(share) * steps)
+        if not recipe.build:
+            paper.freeze(train_model, frozen)
+        with on_devices():
+            _compile(train_model, recipe, loss, len(share) * steps)
         title = recipe.name if len(shares) == 1 else f"{recipe.name}, stage {stage + 1}"
 
         def epoch_batches(epoch: int, first: int = share[0]) -> Iterator[Batch]:
@@ -97,11 +123,28 @@ def fit_in_stages(
         history += epochs
         if best:
             kept = epochs[best - 1]
-    zoo.copy_matching(train_model, finished)
+    copy_weights(finished)
     return finished, kept, history
 
 
-def _compile(model: keras.Model, recipe: Recipe, steps: int) -> None:
+def _loss_of(recipe: Recipe, data: MaskSet) -> Callable:
+    if not isinstance(recipe.loss, str):
+        return own_pixel_loss(recipe.loss)
+    loss = zoo.network_of(recipe).objective.loss
+    if recipe.loss:
+        loss = partial(pixel_loss, terms=recipe.loss.split("+"))
+    if recipe.class_weights:
+
+        def count(pair: Pair) -> np.ndarray:
+            labels = resize_labels(pair.labels(), recipe.size)
+            return np.bincount(labels.ravel(), minlength=IGNORE + 1)[: len(data.classes)]
+
+        pixels = np.sum(list(thread_map(count, data.part("train"))), axis=0)
+        loss = partial(loss, weights=balanced_weights(pixels))
+    return loss
+
+
+def _compile(model: keras.Model, recipe: Recipe, loss: Callable, steps: int) -> None:
     warmup = steps // 20
     rate = keras.optimizers.schedules.CosineDecay(
         recipe.learning_rate / 10,
@@ -110,8 +153,7 @@ def _compile(model: keras.Model, recipe: Recipe, steps: int) -> None:
         warmup_target=recipe.learning_rate,
         warmup_steps=warmup,
     )
-    network = zoo.NETWORKS[recipe.network]
-    optimizer = ScheduledAdam(rate, weight_decay=network.weight_decay)
+    optimizer = ScheduledAdam(rate, weight_decay=zoo.network_of(recipe).weight_decay)
     if gpu_count():
         optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
-    model.compile(optimizer, network.objective.loss)
+    model.compile(optimizer, loss)

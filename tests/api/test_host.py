@@ -106,9 +106,10 @@ print(json.dumps([result.label, served["predictions"][0]["label"]]))
 # feature that is named fail if the library drops it.
 PRIVATE_NAMES = {
     "_inbound_nodes": "8-bit transformers: only a Keras node has an operation's plain arguments",
+    "_nodes_by_depth": "fine-tuning and U-Net encoders: a shared layer's `output` is ambiguous",
     "_experimental_calibrate_only": "int8 exports: the converter cannot clip its own ranges",
     "tensorflow.lite.python.convert": "int8 exports: it alone quantises with the clipped ranges",
-    "numba.core": "the fused head: Numba's guide to intrinsics uses its `cgutils`",
+    "numba.core.cgutils": "the fused head: Numba's own guide to intrinsics uses it",
     "ingredient_parser.en": "recipes: its tagger is replaced, which would download from GitHub",
 }
 

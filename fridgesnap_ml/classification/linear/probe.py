@@ -11,12 +11,18 @@ from data_tools.datasets.inspection import inspect_unlabelled
 from data_tools.datasets.manifest import Manifest
 from data_tools.datasets.summary import announce_left_out
 from data_tools.formats.listing import Photo
+from data_tools.images.views import WHOLE, View
 from data_tools.support.errors import InputError
 from fridgesnap_ml.classification.linear.blend import Blend, fit_blend
 from fridgesnap_ml.classification.linear.config import Probe
-from fridgesnap_ml.classification.linear.lda import Linear
+from fridgesnap_ml.classification.linear.lda import Linear, fit_temperature
 from fridgesnap_ml.classification.linear.names import Names
-from fridgesnap_ml.classification.linear.open_set import OpenSetScore, fit_subspace_score
+from fridgesnap_ml.classification.linear.open_set import (
+    OpenSetScore,
+    fit_subspace_score,
+    lowest_kept,
+    principal_subspace,
+)
 from fridgesnap_ml.classification.linear.pooled import unit_parts
 from fridgesnap_ml.core.backbones.registry import get_backbone
 from fridgesnap_ml.core.backbones.spec import Backbone
@@ -52,7 +58,7 @@ def compiled_backbone_key(recipe: Probe) -> str:
     return spec.key
 
 
-def probe_features(recipe: Probe, photos: Sequence[Photo], view: int = 0) -> np.ndarray:
+def probe_features(recipe: Probe, photos: Sequence[Photo], view: View = WHOLE) -> np.ndarray:
     specs = feature_specs(recipe)
     if not photos:  # only a zero-shot model has no photos, and SigLIP gives two vectors
         return np.empty((0, 2 * specs[0].backbone.channels), np.float32)
@@ -97,6 +103,23 @@ def fit_probe(
     if names:
         return FittedProbe(blend, *names.open_set(features, targets, groups, is_right))
     return FittedProbe(blend, *fit_subspace_score(features, groups, is_right))
+
+
+def fit_probe_on_tuned(features: np.ndarray, manifest: Manifest) -> tuple[FittedProbe, float]:
+    """A probe on the features of a network that we trained, and its validation accuracy.
+
+    Calibrate on validation only, because that network was trained on the rest.
+    """
+    seen, val = manifest.indices("train", "val"), manifest.indices("val")
+    blend, is_val = fit_linear(None, features, manifest, seen), np.isin(seen, val)
+    logits, targets = blend.held_out_logits[is_val], manifest.targets[val]
+    temperature = fit_temperature(logits, targets)
+    head = Linear(blend.head.kernel / temperature, blend.head.bias / temperature)
+    open_set = principal_subspace(features[manifest.indices("train")])
+    residuals, is_right = open_set.residual(features[val]), logits.argmax(axis=1) == targets
+    open_set = replace(open_set, threshold=-lowest_kept(-residuals, is_right))
+    blend = replace(blend, head=head, held_out_logits=blend.held_out_logits / temperature)
+    return FittedProbe(blend, open_set, residuals <= open_set.threshold), float(is_right.mean())
 
 
 def unlabelled_photos(folder: Path, manifest: Manifest) -> list[Photo]:

@@ -12,24 +12,28 @@ from fridgesnap_ml.classification.paper.trial import (
     Executor,
     execute,
     failed,
-    feature_spec,
+    head_features,
     local_executor,
 )
 from fridgesnap_ml.core.backbones.registry import REGISTERED
-from fridgesnap_ml.core.features.extract import cached_features
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.record import Record
 from fridgesnap_ml.core.training.cluster import extracting_on
+from fridgesnap_ml.core.training.losses import Loss
 from fridgesnap_ml.core.training.tracking import Tracking
 
 
-def _train(folder: Path, manifest: Manifest, trial: Trial, tracking: Tracking, own: dict) -> Record:
+def _train(
+    folder: Path, manifest: Manifest, trial: Trial, tracking: Tracking, loss: Loss | None, own: dict
+) -> Record:
     REGISTERED.update(own)  # the backbones that the user registered in the main process
-    return execute(Run(folder), manifest, trial, tracking)
+    return execute(Run(folder), manifest, trial, tracking, loss)
 
 
 @contextmanager
-def executor_for(address: str | None, run: Run, tracking: Tracking) -> Iterator[Executor]:
+def executor_for(
+    address: str | None, run: Run, tracking: Tracking, loss: Loss | None = None
+) -> Iterator[Executor]:
     if address and tracking.callbacks:
         raise InputError("callbacks cannot follow trials on a Ray cluster; use tensorboard")
 
@@ -39,11 +43,11 @@ def executor_for(address: str | None, run: Run, tracking: Tracking) -> Iterator[
         manifest, ready = replace(manifest, photos=photos), []
         for trial in trials:
             try:
-                cached_features(feature_spec(trial), photos)
-                ready.append((run.folder.absolute(), manifest, trial, tracking, REGISTERED))
+                head_features(trial, manifest)
+                ready.append((run.folder.absolute(), manifest, trial, tracking, loss, REGISTERED))
             except InputError as error:
                 yield failed(trial, error)
         yield from cluster.map(_train, ready, "Trials")
 
     with extracting_on(address, run) as cluster:
-        yield on_cluster if cluster else local_executor(tracking)
+        yield on_cluster if cluster else local_executor(tracking, loss)

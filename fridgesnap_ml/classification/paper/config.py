@@ -20,6 +20,7 @@ ACTIVATIONS = ("relu", "sigmoid", "tanh", "swish", "gelu")
 FINAL_BATCH_SIZE = 32
 
 SCALINGS = ("native", "unit")
+POOLINGS = ("flatten", "avg", "max")
 MAX_HIDDEN_UNITS = 16384
 # Settings that the paper holds fixed, and that a sweep varies only when asked.
 EXTRA_FACTORS = {
@@ -27,7 +28,18 @@ EXTRA_FACTORS = {
     "batch_size": "batch_sizes",
     "hidden_units": "hidden_units",
     "patience": "patiences",
+    "pooling": "poolings",
+    "class_weights": "class_weights",
+    "augment": "augment",
+    "fine_tune": "fine_tune",
 }
+# What the paper leaves as future work. A run stores one of these only where it is used.
+SWITCHES = {
+    "class_weights": "weigh the photos so that all classes count alike",
+    "augment": "train on cached crops and flips too",
+    "fine_tune": "go on to train the backbone's last blocks from the labels",
+}
+_EXTENSIONS = ("pooling", *SWITCHES)
 
 
 @dataclass(frozen=True)
@@ -46,13 +58,21 @@ class Trial:
     patience: int = 5  # on validation accuracy; the paper gives neither the number nor the metric
     scaling: str = "native"
     seed: int = 0
+    pooling: str = "flatten"
+    class_weights: bool = False
+    augment: bool = False
+    fine_tune: bool = False
 
     def __post_init__(self) -> None:
         get_backbone(self.backbone)
         choices = {"optimizer": OPTIMIZERS, "activation": ACTIVATIONS, "scaling": SCALINGS}
+        choices["pooling"] = POOLINGS
         for name, valid in choices.items():
             if (value := getattr(self, name)) not in valid:
                 raise InputError(f"unknown {name} {value!r}; choose from {', '.join(valid)}")
+        for name in SWITCHES:
+            if not isinstance(value := getattr(self, name), bool):
+                raise InputError(f"{name} is True or False, got {value!r}")
         if not 32 <= self.size <= MAX_SIZE:
             raise InputError(f"a size must be 32 to {MAX_SIZE} px, got {self.size}")
         if not 0 <= self.dropout < 1:
@@ -71,15 +91,21 @@ class Trial:
         return cls(**{name: value for name, value in settings.items() if name != "train_share"})
 
     @property
+    def stored(self) -> dict[str, Any]:
+        """Its settings, without the extensions that it does not use."""
+        unused = [name for name in _EXTENSIONS if getattr(self, name) == getattr(Trial, name)]
+        return {name: value for name, value in asdict(self).items() if name not in unused}
+
+    @property
     def key(self) -> str:
         """Its name in a run folder, which is part of the stored format."""
-        return fingerprint(asdict(self))[:10]
+        return fingerprint(self.stored)[:10]
 
     @property
     def title(self) -> str:
         changed = [
             f", {name.replace('_', ' ')} {getattr(self, name)}"
-            for name in ("learning_rate", "hidden_units", "patience")
+            for name in ("learning_rate", "hidden_units", "patience", *_EXTENSIONS)
             if getattr(self, name) != getattr(Trial, name)
         ]
         return (
@@ -90,6 +116,15 @@ class Trial:
 
 BASELINE = Trial()
 OPTIMAL = Trial(size=224, optimizer="adagrad", activation="swish", batch_size=FINAL_BATCH_SIZE)
+# The combination of the paper's future work that was best on validation. See results/README.md.
+EXTENDED = replace(
+    OPTIMAL,
+    backbone="densenet121_tv",
+    pooling="avg",
+    optimizer="adam",
+    augment=True,
+    fine_tune=True,
+)
 
 
 @dataclass(frozen=True)
@@ -98,15 +133,25 @@ class Grid:
 
     Attributes:
         backbones: Compared in step 1. Each list may also be given as one value.
-        optimizers, sizes, dropouts, activations: Tuned in step 2, in this order.
+        optimizers: Tuned first in step 2.
+        sizes: Tuned next, in pixels.
+        dropouts: Tuned next.
+        activations: Tuned last of the paper's factors.
         epochs: At most this many in each trial.
         seeds: Each configuration is trained with each, and judged on their mean.
         tuning_seeds: Seeds for step 2 (Table 3). They override `seeds` there.
         strategy: "steps" for one factor at a time, or "grid" for the full product.
         scaling: "native" for each backbone's own preprocessing, or "unit" to divide by 255.
         single_run: Train close calls with no more seeds than the rest, as the paper does.
-        learning_rates, batch_sizes, hidden_units, patiences: Tuned after the paper's factors.
-            One value holds for every trial, and none keeps the paper's.
+        learning_rates: Tuned after the paper's factors, like each list below. One value holds for
+            every trial, and none keeps the paper's.
+        batch_sizes: Photos in each step.
+        hidden_units: Widths of the head.
+        patiences: Epochs to wait for a better validation accuracy.
+        poolings: Any of "flatten", "avg" and "max".
+        class_weights: `(False, True)` tries both. See `train` for this and the next two.
+        augment: Likewise.
+        fine_tune: Likewise.
 
     >>> Grid(backbones="densenet121_tv", epochs=10).backbones
     ('densenet121_tv',)
@@ -127,6 +172,10 @@ class Grid:
     hidden_units: tuple[int, ...] = ()
     patiences: tuple[int, ...] = ()
     tuning_seeds: tuple[int, ...] = ()
+    poolings: tuple[str, ...] = ()
+    class_weights: tuple[bool, ...] = ()
+    augment: tuple[bool, ...] = ()
+    fine_tune: tuple[bool, ...] = ()
 
     def __post_init__(self) -> None:
         for each in fields(self):

@@ -50,7 +50,9 @@ class FusedHead:
     def supports(inputs: int, units: int) -> bool:
         return inputs % kernels.STRIP == 0 and units % LANES == 0
 
-    def train_step(self, index: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
+    def train_step(
+        self, index: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None
+    ) -> tuple[float, float]:
         """Take one optimiser step, and return the batch's accuracy and loss before that step."""
         _, _, top, top_bias = self._weights
         batch = self._bits(index)
@@ -63,6 +65,8 @@ class FusedHead:
         error = softmax(logits, axis=1)
         error[np.arange(len(targets)), targets] -= 1
         error /= len(targets)
+        if weights is not None:
+            error *= weights[:, None]
         error[np.abs(error) < 1e-15] = 0  # their squares would be subnormal, and slow
         delta = (error @ top.T) * mask * slope
         delta[np.abs(delta) < 1e-15] = 0

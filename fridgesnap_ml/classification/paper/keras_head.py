@@ -1,5 +1,7 @@
 """The paper's head in plain Keras: its definition, and how it trains on a GPU or on JAX."""
 
+from collections.abc import Callable
+
 import keras
 import numpy as np
 from keras import layers
@@ -7,9 +9,21 @@ from keras import layers
 from fridgesnap_ml.classification.paper.config import Trial
 from fridgesnap_ml.core.features.store import Features
 from fridgesnap_ml.core.runtime.hardware import gpu_count
+from fridgesnap_ml.core.training.losses import Loss, on_logits
 
 # Features up to this size stay on the device, which leaves an 8 GB card room for the head.
 _DEVICE_BYTES = 4.5e9
+
+
+def pool(feature_map: keras.KerasTensor, pooling: str) -> keras.KerasTensor:
+    if pooling == "flatten" or len(feature_map.shape) == 2:
+        return feature_map
+    layer = layers.GlobalAveragePooling2D if pooling == "avg" else layers.GlobalMaxPooling2D
+    return layer()(feature_map)
+
+
+def head_loss(loss: Loss | None) -> Callable:
+    return on_logits(loss) if loss else keras.losses.SparseCategoricalCrossentropy(from_logits=True)
 
 
 def add_head(x: keras.KerasTensor, trial: Trial, weights: list[np.ndarray]) -> keras.KerasTensor:
@@ -25,7 +39,9 @@ def add_head(x: keras.KerasTensor, trial: Trial, weights: list[np.ndarray]) -> k
 
 
 class KerasHead:
-    def __init__(self, trial: Trial, weights: list[np.ndarray], features: Features) -> None:
+    def __init__(
+        self, trial: Trial, weights: list[np.ndarray], features: Features, loss: Loss | None = None
+    ) -> None:
         keras.backend.clear_session()
         inputs = keras.Input(features.shape, dtype="float16")
         self.model = keras.Model(
@@ -37,16 +53,18 @@ class KerasHead:
         }
         self.model.compile(
             keras.optimizers.get(optimizer),
-            keras.losses.SparseCategoricalCrossentropy(from_logits=True),
-            metrics=["accuracy"],
+            head_loss(loss),
+            metrics=["sparse_categorical_accuracy"],
         )
         self._features = features
         fits = 2 * len(features) * np.prod(features.shape) <= _DEVICE_BYTES
         self._resident = keras.ops.convert_to_tensor(features[:]) if fits and gpu_count() else None
 
-    def train_step(self, index: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
+    def train_step(
+        self, index: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None
+    ) -> tuple[float, float]:
         self.model.reset_metrics()
-        loss, accuracy = self.model.train_on_batch(self._batch(index), targets)
+        loss, accuracy = self.model.train_on_batch(self._batch(index), targets, weights)
         return float(accuracy), float(loss)
 
     def logits(self, index: np.ndarray) -> np.ndarray:

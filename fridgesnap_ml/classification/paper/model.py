@@ -2,20 +2,23 @@
 
 import keras
 import numpy as np
-from keras import layers
+from keras import KerasTensor, layers
 
 from fridgesnap_ml.classification.linear.model import with_answer
 from fridgesnap_ml.classification.linear.open_set import OpenSetScore
 from fridgesnap_ml.classification.paper.config import Trial
-from fridgesnap_ml.classification.paper.keras_head import add_head
+from fridgesnap_ml.classification.paper.keras_head import add_head, pool
 from fridgesnap_ml.core.backbones.attach import attach
+from fridgesnap_ml.core.backbones.cut import last_frozen
 from fridgesnap_ml.core.backbones.registry import get_backbone
 
+HEAD_WEIGHTS = 4  # two kernels, each with a bias
 
-def paper_model(
-    trial: Trial, weights: list[np.ndarray], open_set: OpenSetScore | None = None
-) -> keras.Model:
-    """The paper's model. An `open_set` score reads the mean of its feature map."""
+
+def paper_graph(
+    trial: Trial, head: list[np.ndarray]
+) -> tuple[KerasTensor, KerasTensor, KerasTensor]:
+    """The pixels, the logits, and the mean of the feature map, with this head on the backbone."""
     pixels = keras.Input((trial.size, trial.size, 3), name="pixels")
     backbone = get_backbone(trial.backbone)
     base = attach(pixels, backbone, trial.scaling)
@@ -23,7 +26,16 @@ def paper_model(
         features = mean = base.pooled
     else:
         features, mean = base.feature_map, layers.GlobalAveragePooling2D()(base.feature_map)
-    logits = add_head(features, trial, weights)
+    return pixels, add_head(pool(features, trial.pooling), trial, head), mean
+
+
+def paper_model(
+    trial: Trial, weights: list[np.ndarray], open_set: OpenSetScore | None = None
+) -> keras.Model:
+    """The paper's model, from `Fitted.weights`. An `open_set` score reads the mean feature."""
+    pixels, logits, mean = paper_graph(trial, weights[:HEAD_WEIGHTS])
+    if tuned := weights[HEAD_WEIGHTS:]:
+        keras.Model(last_frozen(keras.Model(pixels, mean), mean), mean).set_weights(tuned)
     return with_answer(
         pixels, logits, open_set and open_set.layers(layers.UnitNormalization()(mean))
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from data_tools.datasets.manifest import Manifest
+from fridgesnap_ml.classification.paper.augment import VIEWS
 from fridgesnap_ml.classification.paper.config import Grid, Trial
 from fridgesnap_ml.classification.paper.search import Score, search
 from fridgesnap_ml.classification.paper.trial import feature_spec
@@ -57,4 +58,6 @@ def plan(manifest: Manifest, grid: Grid) -> Plan:
     # Features are 2 bytes and weights 4. A new best head is written before the old one goes.
     head = 2 * widest * max(grid.hidden_units or [grid.start.hidden_units])
     cache = first + (sum(later) if grid.strategy == "grid" else max(later))
+    if True in grid.augment:
+        cache *= VIEWS
     return Plan(pd.DataFrame(listed), cache, 2 * head + 400_000_000)

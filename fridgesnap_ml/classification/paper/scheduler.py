@@ -9,12 +9,13 @@ from data_tools.datasets.manifest import Manifest
 from data_tools.support.console import say
 from data_tools.support.errors import InputError
 from data_tools.support.files import read_json
-from fridgesnap_ml.classification.linear.probe import fit_probe
+from fridgesnap_ml.classification.linear.probe import fit_probe, fit_probe_on_tuned
 from fridgesnap_ml.classification.metrics import paired_difference
 from fridgesnap_ml.classification.paper.config import Trial
 from fridgesnap_ml.classification.paper.search import Score
 from fridgesnap_ml.classification.paper.trial import (
     HEAD_SUFFIX,
+    POOLED,
     VAL_SUFFIX,
     Executor,
     feature_spec,
@@ -107,17 +108,22 @@ class TrialScheduler:
         from fridgesnap_ml.classification.paper.model import paper_model
 
         run, manifest = self._run, self._manifest
-        maps = cached_features(feature_spec(trial), manifest.photos)
-        cells = (maps[at : at + 1].reshape(-1, maps.shape[-1]) for at in range(len(maps)))
-        means = [each.mean(axis=0, dtype=np.float32) for each in cells]
-        features, seen = unit_length(np.vstack(means)), manifest.indices("train", "val")
+        with np.load(run.trial_path(trial.key, HEAD_SUFFIX)) as arrays:
+            weights = [arrays[name] for name in arrays.files if name != POOLED]
+            tuned = arrays.get(POOLED)
         # The paper's head is not cross-validated, so a linear head finds the suspected label errors
         # and sets the open-set threshold.
-        linear = fit_probe(None, features, manifest, seen)
+        if tuned is None:
+            maps = cached_features(feature_spec(trial), manifest.photos)
+            cells = (maps[at : at + 1].reshape(-1, maps.shape[-1]) for at in range(len(maps)))
+            features = unit_length(np.vstack([each.mean(0, dtype=np.float32) for each in cells]))
+            linear = fit_probe(None, features, manifest, manifest.indices("train", "val"))
+        else:
+            features = unit_length(tuned)
+            linear = fit_probe_on_tuned(features, manifest)[0]
         known = known_scores(manifest, linear.open_set, features, linear.kept)
         run.write_record(record := replace(record, results=record.results | known))
-        with np.load(run.trial_path(trial.key, HEAD_SUFFIX)) as arrays:
-            model = paper_model(trial, [arrays[name] for name in arrays.files], linear.open_set)
+        model = paper_model(trial, weights, linear.open_set)
         classifier = write_classifier(
             run.model_path, model, manifest, [trial.backbone], record.results
         )

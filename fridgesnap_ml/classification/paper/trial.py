@@ -1,26 +1,30 @@
 """One trial's work, in a form that can run here or on another machine."""
 
+import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
 from data_tools.datasets.manifest import Manifest
 from data_tools.support.errors import InputError
 from data_tools.support.scratch import atomic
+from fridgesnap_ml.classification.paper.augment import features_with_views
 from fridgesnap_ml.classification.paper.config import Trial
 from fridgesnap_ml.classification.paper.early_stopping import fit_head
 from fridgesnap_ml.classification.paper.search import Score
 from fridgesnap_ml.classification.reports.evidence import save_test_logits, score_splits
 from fridgesnap_ml.core.backbones.registry import get_backbone
-from fridgesnap_ml.core.features.extract import cached_features
-from fridgesnap_ml.core.features.store import FeatureSpec
+from fridgesnap_ml.core.features.store import Features, FeatureSpec
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.record import Record
+from fridgesnap_ml.core.training.losses import Loss
 from fridgesnap_ml.core.training.tracking import Tracking
 
 HEAD_SUFFIX, VAL_SUFFIX = ".npz", ".val.npy"
+POOLED = "pooled"  # the entry of a fine-tuned head's file that is not a weight
 
 # Yields each trial's record as it ends. The caller commits it.
 Executor = Callable[[Run, Manifest, Sequence[Trial]], Iterator[Record]]
@@ -29,6 +33,12 @@ Executor = Callable[[Run, Manifest, Sequence[Trial]], Iterator[Record]]
 def feature_spec(trial: Trial) -> FeatureSpec:
     backbone = get_backbone(trial.backbone)
     return FeatureSpec(backbone, trial.size, trial.scaling, pooled=backbone.ends_in_vector)
+
+
+def head_features(trial: Trial, manifest: Manifest) -> Features:
+    """With fine-tuning only that stage is augmented, which saves extracting each view twice."""
+    augment = trial.augment and not trial.fine_tune
+    return features_with_views(feature_spec(trial), manifest.photos, augment)
 
 
 def validation_score(record: Record) -> Score:
@@ -45,12 +55,19 @@ def failed(trial: Trial, error: Exception) -> Record:
     return Record(trial.key, asdict(trial), "failed", cause=str(error))
 
 
-def execute(run: Run, manifest: Manifest, trial: Trial, tracking: Tracking) -> Record:
+def execute(
+    run: Run, manifest: Manifest, trial: Trial, tracking: Tracking, loss: Loss | None
+) -> Record:
     """Train one head. Its weights are written only if they could become the run's model."""
+    checkpoints = run.folder / "checkpoints" / trial.key
     try:
-        features = cached_features(feature_spec(trial), manifest.photos)
+        features = head_features(trial, manifest)
         start = time.perf_counter()
-        fitted = fit_head(trial, features, manifest, tracking)
+        fitted = fit_head(trial, features, manifest, tracking, loss)
+        if trial.fine_tune:
+            from fridgesnap_ml.classification.paper.fine_tuning import fine_tune
+
+            fitted = fine_tune(trial, manifest, fitted, checkpoints, tracking, loss)
     except InputError as error:
         return failed(trial, error)
     results = {"epochs": len(fitted.history), "seconds": time.perf_counter() - start}
@@ -64,11 +81,13 @@ def execute(run: Run, manifest: Manifest, trial: Trial, tracking: Tracking) -> R
         or best.trial == trial.key
         or validation_score(record) >= validation_score(best)
     ):
+        tuned: dict[str, Any] = {} if fitted.pooled is None else {POOLED: fitted.pooled}
         with atomic(run.trial_path(trial.key, HEAD_SUFFIX)) as draft:
-            np.savez(draft, *fitted.weights)
+            np.savez(draft, *fitted.weights, **tuned)
+    shutil.rmtree(checkpoints, ignore_errors=True)
     return replace(record, results=results | score_splits(manifest, fitted.logits))
 
 
-def local_executor(tracking: Tracking) -> Executor:
+def local_executor(tracking: Tracking, loss: Loss | None = None) -> Executor:
     """Runs trials one after another in this process."""
-    return lambda run, manifest, trials: (execute(run, manifest, t, tracking) for t in trials)
+    return lambda run, manifest, trials: (execute(run, manifest, t, tracking, loss) for t in trials)

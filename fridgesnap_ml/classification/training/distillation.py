@@ -7,7 +7,6 @@ The frozen blocks and the teacher each see a view only once, since both go throu
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import keras
@@ -17,34 +16,31 @@ from scipy.special import softmax
 
 from data_tools.datasets.manifest import Manifest
 from data_tools.formats.listing import Photo
+from data_tools.images.views import View
 from data_tools.support.console import progress, say
 from fridgesnap_ml.classification.linear.config import BEST, Probe
-from fridgesnap_ml.classification.linear.lda import Linear, fit_temperature
-from fridgesnap_ml.classification.linear.open_set import lowest_kept, principal_subspace
 from fridgesnap_ml.classification.linear.pooled import unit_parts_layers
 from fridgesnap_ml.classification.linear.probe import (
     Descriptions,
     FittedProbe,
     class_names,
     fit_linear,
+    fit_probe_on_tuned,
     probe_features,
 )
 from fridgesnap_ml.classification.metrics import split_scores
-from fridgesnap_ml.classification.training.recipes import FineTuning
+from fridgesnap_ml.classification.training.recipes import Distillation
 from fridgesnap_ml.core.backbones.attach import attach
+from fridgesnap_ml.core.backbones.cut import frozen_part, is_transformer, last_frozen
 from fridgesnap_ml.core.backbones.registry import get_backbone
-from fridgesnap_ml.core.backbones.spec import Backbone
 from fridgesnap_ml.core.features.extract import cached_features
 from fridgesnap_ml.core.features.store import FeatureSpec
 from fridgesnap_ml.core.runs.record import History
 from fridgesnap_ml.core.runtime.hardware import keep_freed_memory
 from fridgesnap_ml.core.training.loop import Batch, FitConfig, fit_resumably, shuffled_batches
-from fridgesnap_ml.core.training.schedules import ScheduledAdam
+from fridgesnap_ml.core.training.schedules import ScheduledAdam, warm_cosine
 from fridgesnap_ml.core.training.tracking import Tracking
 
-# The share of the weights to train. In a convolutional network the last three quarters take only a
-# third of the computation.
-_TRAINED_SHARE = 0.75
 # Transformers need a lower learning rate than convolutional networks, or they forget their
 # pretraining.
 _LEARNING_RATES = {"convolutional": 2e-3, "transformer": 1e-4}
@@ -65,30 +61,9 @@ class Student:
     is_tuned: bool = False
 
 
-def last_frozen(graph: keras.Model, pooled: KerasTensor) -> KerasTensor:
-    """The last tensor at which the backbone can be cut, leaving enough weights to train."""
-    steps = keras.Model(graph.input, pooled).operations[1:]
-    sizes = [step.count_params() if isinstance(step, layers.Layer) else 0 for step in steps]
-    needed, trained = {id(pooled): pooled}, 0
-    for step, size in zip(reversed(steps), reversed(sizes), strict=True):
-        if len(needed) == 1 and trained >= _TRAINED_SHARE * sum(sizes):
-            break
-        for output in keras.tree.flatten(step.output):
-            needed.pop(id(output), None)
-        needed |= {id(x): x for x in keras.tree.flatten(step.input)}
-        trained += size
-    return next(iter(needed.values()))
-
-
-def _frozen_part(whole: Backbone, x: KerasTensor, _: Backbone) -> tuple[KerasTensor, KerasTensor]:
-    pooled = whole.build(x, whole)[1]
-    cut = last_frozen(keras.Model(keras.utils.get_source_inputs(x)[0], pooled), pooled)
-    return cut, cut
-
-
 def distil(
     recipe: Probe,
-    tuning: FineTuning,
+    tuning: Distillation,
     manifest: Manifest,
     descriptions: Descriptions,
     folder: Path,
@@ -101,13 +76,8 @@ def distil(
     goals = _teacher_outputs(manifest, photos, descriptions, tuning.views)
 
     backbones = [get_backbone(name) for name in recipe.backbones]
-    specs = [
-        FeatureSpec(
-            replace(b, name=f"{b.name}-frozen", build=partial(_frozen_part, b)), recipe.size
-        )
-        for b in backbones
-    ]
-    views = [[cached_features(s, photos, view) for s in specs] for view in range(tuning.views)]
+    specs = [FeatureSpec(frozen_part(backbone), recipe.size) for backbone in backbones]
+    views = [[cached_features(s, photos, View(n)) for s in specs] for n in range(tuning.views)]
     whole = [cached_features(spec, manifest.photos) for spec in specs]
 
     keep_freed_memory()
@@ -148,13 +118,13 @@ def distil(
     steps = -(-length // tuning.batch_size)
     _compile(student, classes, tuning, steps)
     config = FitConfig(
-        "Fine-tuning", tuning.max_epochs, steps, batches, validate, "val_accuracy", tuning.patience,
+        "Distilling", tuning.max_epochs, steps, batches, validate, "val_accuracy", tuning.patience,
         tracking=tracking,
     )  # fmt: skip
 
     def as_it_stands(history: History) -> tuple[Student, float]:
         tuned_features = outputs(np.arange(len(manifest.photos)))[0]
-        probe, accuracy = _fit_head(tuned_features, manifest)
+        probe, accuracy = fit_probe_on_tuned(tuned_features, manifest)
         return Student((pixels, features), tuned_features, probe, history), accuracy
 
     start, (frozen, before) = student.get_weights(), as_it_stands([])
@@ -181,43 +151,19 @@ def _teacher_outputs(
     spread = (features[:, :width] - centre).std()
 
     def of_view(view: int) -> np.ndarray:
-        seen = probe_features(BEST, photos, view)
+        seen = probe_features(BEST, photos, View(view))
         parts = softmax(head.logits(seen), axis=1), (seen[:, :width] - centre) / spread
         return np.hstack(parts, dtype=np.float16)
 
     return np.array([of_view(view) for view in range(views)])
 
 
-def _compile(student: keras.Model, classes: int, tuning: FineTuning, steps: int) -> None:
+def _compile(student: keras.Model, classes: int, tuning: Distillation, steps: int) -> None:
     def loss(goal: KerasTensor, guess: KerasTensor) -> KerasTensor:
         answer = ops.categorical_crossentropy(goal[:, :classes], guess[:, :classes], True)
         embedding = ops.mean(ops.square(goal[:, classes:] - guess[:, classes:]), axis=1)
         return answer + _EMBEDDING_WEIGHT * embedding
 
-    is_transformer = any(isinstance(x, layers.LayerNormalization) for x in student.layers)
-    peak = (
-        tuning.learning_rate
-        or _LEARNING_RATES["transformer" if is_transformer else "convolutional"]
-    )
-    total = tuning.max_epochs * steps
-    rate = keras.optimizers.schedules.CosineDecay(
-        peak / 25, total - total // 10, warmup_target=peak, warmup_steps=total // 10
-    )
+    usual_rate = _LEARNING_RATES["transformer" if is_transformer(student) else "convolutional"]
+    rate = warm_cosine(tuning.learning_rate or usual_rate, tuning.max_epochs * steps)
     student.compile(ScheduledAdam(rate, weight_decay=0.05), loss)
-
-
-def _fit_head(features: np.ndarray, manifest: Manifest) -> tuple[FittedProbe, float]:
-    """Fit the head, and return it with its validation accuracy.
-
-    Calibrate on validation only, because the student was trained on the rest.
-    """
-    seen, val = manifest.indices("train", "val"), manifest.indices("val")
-    blend, is_val = fit_linear(None, features, manifest, seen), np.isin(seen, val)
-    logits, targets = blend.held_out_logits[is_val], manifest.targets[val]
-    temperature = fit_temperature(logits, targets)
-    head = Linear(blend.head.kernel / temperature, blend.head.bias / temperature)
-    open_set = principal_subspace(features[manifest.indices("train")])
-    residuals, is_right = open_set.residual(features[val]), logits.argmax(axis=1) == targets
-    open_set = replace(open_set, threshold=-lowest_kept(-residuals, is_right))
-    blend = replace(blend, head=head, held_out_logits=blend.held_out_logits / temperature)
-    return FittedProbe(blend, open_set, residuals <= open_set.threshold), float(is_right.mean())

@@ -13,7 +13,7 @@ from data_tools.images.decode import read_square
 from data_tools.support.console import progress
 from data_tools.support.errors import InputError
 from data_tools.support.parallel import thread_map
-from fridgesnap_ml.classification.linear.probe import fit_probe
+from fridgesnap_ml.classification.linear.probe import fit_probe_on_tuned
 from fridgesnap_ml.classification.reports import evidence
 from fridgesnap_ml.classification.reports.page import write_report
 from fridgesnap_ml.classification.serving.saving import write_classifier
@@ -58,10 +58,9 @@ def save_classifier(
         The finished run, with its `model_path` and `report_path`.
 
     >>> data = load_dataset("photos")
-    >>> model = keras.Sequential([
-    ...     keras.Input((32, 32, 3)), keras.layers.Rescaling(1 / 255), keras.layers.Conv2D(8, 3),
-    ...     keras.layers.GlobalAveragePooling2D(), keras.layers.Dense(3, "softmax"),
-    ... ])
+    >>> model = keras.Sequential([keras.Input((32, 32, 3)), keras.layers.Conv2D(8, 3)])
+    >>> model.add(keras.layers.GlobalAveragePooling2D())
+    >>> model.add(keras.layers.Dense(3, "softmax"))
     >>> model.compile("adam", "sparse_categorical_crossentropy")
     >>> history = model.fit(data.tf_dataset("train", size=32), verbose=0, shuffle=False)
     >>> run = save_classifier(model, data.classes, "runs/own", trained_on=data)
@@ -82,6 +81,7 @@ def save_classifier(
 
     def execute(run: Run, manifest: Manifest) -> None:
         write_own_model(run, manifest, graph, Record(_TRIAL, settings))
+        write_report(run, _TRIAL)
 
     return drive(Experiment("save_classifier", settings, lambda _: manifest, execute), None, out)
 
@@ -100,15 +100,22 @@ def _manifest(trained_on: LabelledPhotos | None, classes: list[str]) -> Manifest
     return replace(trained_on.checked, listed=tuple(classes))
 
 
-def write_own_model(run: Run, manifest: Manifest, graph: "keras.Model", record: Record) -> None:
-    """Score a flat graph that has a `logits` layer, and write its record, model and report."""
+def write_own_model(
+    run: Run,
+    manifest: Manifest,
+    graph: "keras.Model",
+    record: Record,
+    title: str = "your own model",
+    **card_fields: Any,
+) -> None:
+    """Score a flat graph that has a `logits` layer, and write its record, model and evidence."""
     import keras
 
     from fridgesnap_ml.classification.linear.model import with_answer
     from fridgesnap_ml.core.serving.flat_graph import last_feature_map
 
     start, logits_tensor = time.perf_counter(), graph.get_layer("logits").output
-    ours = [layer for layer in graph.layers if layer.name.endswith(".features")]
+    ours = [x for x in graph.layers if x.name.endswith(".features") and len(x.output.shape) == 4]
     maps = ours or list(filter(None, [last_feature_map(graph)]))
     pooled = keras.layers.GlobalAveragePooling2D()(maps[-1].output) if maps else logits_tensor
     features, logits = _run_on(keras.Model(graph.input, [pooled, logits_tensor]), manifest)
@@ -116,13 +123,13 @@ def write_own_model(run: Run, manifest: Manifest, graph: "keras.Model", record: 
     results = {"seconds": time.perf_counter() - start} | record.results
     results |= evidence.score_splits(manifest, logits)
     held_out, known = logits[seen], None
-    card_fields: dict[str, Any] = {"cam_layers": [layer.name for layer in maps]}
+    card_fields.setdefault("cam_layers", [layer.name for layer in maps])
     if len(seen):
         # The model has seen these photos, so a cross-validated linear head judges their labels.
-        linear = fit_probe(None, features, manifest, seen)
+        linear = fit_probe_on_tuned(features, manifest)[0]
         held_out = linear.blend.held_out_logits
     else:
-        card_fields["training_photos"] = None
+        card_fields.setdefault("training_photos", None)
     if not any(layer.name == ANSWER for layer in graph.layers):
         if len(seen) and maps:
             results |= evidence.known_scores(manifest, linear.open_set, features, linear.kept)
@@ -132,9 +139,7 @@ def write_own_model(run: Run, manifest: Manifest, graph: "keras.Model", record: 
     evidence.save_test_logits(run, record.trial, logits[manifest.indices("test")])
     run.write_record(replace(record, results=results))
     classifier = write_classifier(run.model_path, graph, manifest, [], results, **card_fields)
-    title = "your own model"
     evidence.write_evidence(run, manifest, record.trial, title, classifier, features, held_out)
-    write_report(run, record.trial)
 
 
 def _run_on(model: "keras.Model", manifest: Manifest) -> list[np.ndarray]:

@@ -18,7 +18,7 @@ from fridgesnap_ml.classification.linear.probe import (
 from fridgesnap_ml.classification.metrics import split_scores
 from fridgesnap_ml.classification.reports import evidence
 from fridgesnap_ml.classification.serving.saving import write_classifier
-from fridgesnap_ml.classification.training.recipes import FineTuning
+from fridgesnap_ml.classification.training.recipes import Distillation
 from fridgesnap_ml.core.backbones.registry import describe_weights
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.record import History, Record
@@ -32,7 +32,7 @@ def run_probe(
     run: Run,
     manifest: Manifest,
     recipe: Probe,
-    fine_tuning: FineTuning | None,
+    distillation: Distillation | None,
     descriptions: Descriptions,
     tracking: Tracking,
 ) -> str:
@@ -44,19 +44,19 @@ def run_probe(
         manifest.indices("val"),
         run.settings["seed"],
     )
-    if fine_tuning and not len(val):
-        say("There are too few photos to fine-tune on, so the backbone stays frozen")
-        fine_tuning = None
-    key, history = "fine-tuned" if fine_tuning else "probe", History()
+    if distillation and not len(val):
+        say("There are too few photos to distil on, so the backbone stays frozen")
+        distillation = None
+    key, history = "fine-tuned" if distillation else "probe", History()
     settings = {"backbone": "+".join(recipe.backbones), "size": recipe.size, "optimizer": "lda"}
-    if fine_tuning:
+    if distillation:
         from fridgesnap_ml.classification.training.distillation import distil
 
         start, folder = time.perf_counter(), run.folder / "checkpoints"
-        student = distil(recipe, fine_tuning, manifest, descriptions, folder, seed, tracking)
+        student = distil(recipe, distillation, manifest, descriptions, folder, seed, tracking)
         fitted, features, history = student.probe, student.features, student.history
         graph = student.graph
-        settings |= {"optimizer": "adamw", "teacher": BEST.backbones[0], **vars(fine_tuning)}
+        settings |= {"optimizer": "adamw", "teacher": BEST.backbones[0], **vars(distillation)}
     else:
         features = probe_features(recipe, manifest.photos)
         start = time.perf_counter()
@@ -82,7 +82,7 @@ def run_probe(
 
     say("Saving the model")
     card_fields: dict[str, Any] = {"quantize": recipe.quantize}
-    if fine_tuning:
+    if distillation:
         teacher = {f"teacher {n}": terms for n, terms in describe_weights(BEST.backbones).items()}
         card_fields["weights"] = describe_weights(recipe.backbones) | teacher
     else:
@@ -90,8 +90,8 @@ def run_probe(
     classifier = write_classifier(
         run.model_path, model, manifest, recipe.backbones, results, **card_fields
     )
-    how = "fine-tuned" if fine_tuning and student.is_tuned else "frozen"
-    if fine_tuning and student.is_tuned:
+    how = "fine-tuned" if distillation and student.is_tuned else "frozen"
+    if distillation and student.is_tuned:
         how += f" with {settings['teacher']} as its teacher"
     title = f"{settings['backbone']} at {recipe.size} px, {how}, under a linear layer"
     evidence.write_evidence(run, manifest, key, title, classifier, features, held_out)

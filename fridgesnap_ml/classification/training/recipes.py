@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from fridgesnap_ml.classification.linear.config import BEST, MOBILE, Probe
-from fridgesnap_ml.classification.paper.config import BASELINE, OPTIMAL, Trial
+from fridgesnap_ml.classification.paper.config import BASELINE, EXTENDED, OPTIMAL, Trial
 from fridgesnap_ml.classification.settings import require_positive
 
 
 @dataclass(frozen=True)
-class FineTuning:
+class Distillation:
     """How a probe's last blocks learn from `best`. The default rate suits their architecture.
 
     An epoch shows each photo once, as one of its `views`: the whole photo or a fixed crop.
@@ -24,11 +24,12 @@ class FineTuning:
         require_positive(self, *(name for name, value in vars(self).items() if value is not None))
 
 
-FINE_TUNED = ("mobile",)  # the recipes that need no `--fine-tune`
+DISTILLED = ("mobile",)  # the recipes that need no `--distil`
 
 RECIPES: dict[str, Probe | Trial] = {
     "best": BEST,
     "mobile": MOBILE,
     "paper-baseline": BASELINE,
     "paper-optimal": OPTIMAL,
+    "paper-extended": EXTENDED,
 }

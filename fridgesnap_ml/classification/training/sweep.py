@@ -2,14 +2,14 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from data_tools.datasets.corrections import Corrections
 from data_tools.datasets.manifest import Manifest, load_manifest
 from data_tools.datasets.sources import Data
-from data_tools.support.files import cache_root, require_space
+from data_tools.support.files import cache_root, fingerprint, require_space
 from fridgesnap_ml.classification.paper.cluster import executor_for
 from fridgesnap_ml.classification.paper.config import Grid
 from fridgesnap_ml.classification.paper.plan import plan
@@ -22,6 +22,7 @@ from fridgesnap_ml.core.backbones.registry import registered_weights
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.record import Record
 from fridgesnap_ml.core.training.driver import Experiment, drive
+from fridgesnap_ml.core.training.own_network import Builder, checked_rows, network_digest
 from fridgesnap_ml.core.training.tracking import Callbacks, Tracking
 
 PAPER_GRID = Grid()
@@ -29,13 +30,14 @@ PAPER_GRID = Grid()
 
 def sweep(
     data: Data,
-    out: str | Path,
+    out: str | Path | None = None,
     grid: Grid = PAPER_GRID,
     *,
     limit_per_class: int | None = None,
     split_seed: int = 0,
     corrections: str | Path | None = None,
     with_ours: bool = False,
+    own: Mapping[str, Builder] | None = None,
     ray: str | None = None,
     callbacks: Callbacks | None = None,
     tensorboard: bool = False,
@@ -44,12 +46,14 @@ def sweep(
 
     Args:
         data: Any data set with labels or boxes.
-        out: The run folder.
+        out: The run folder. By default, one in `runs/` that is named after the settings and data.
         grid: What to try. By default, everything that the paper does.
         limit_per_class: Use at most this many photos of each class.
         split_seed: Decides the split.
         corrections: A file that `review` wrote.
         with_ours: Add our best recipe to Table 4.
+        own: Your own networks as further rows of Table 4, each a name with a function as `train`
+            takes it. They train at the size of the paper's baseline.
         ray: The address of a Ray cluster to run on, or "local" to start one.
         callbacks: Keras callbacks, or a function from each trial's name to new ones.
         tensorboard: Write each epoch's scores to `out/tensorboard`.
@@ -57,35 +61,45 @@ def sweep(
     Returns:
         The finished run, whose tables are "table2" to "table4" and "trials".
 
-    >>> run = sweep("sample", "runs/sample-smallest/sweep", SCALES["smallest"])
+    >>> run = sweep("sample", grid=SCALES["smallest"])
     >>> run.table("table4").model.tolist()
     ['baseline', 'optimal']
     """
     decisions = Corrections.read(corrections) if corrections else None
-    tracking = Tracking.of(callbacks, tensorboard, out)
-    if Path(out, "run.json").exists() and Run(out).info["format"] == 1:
+    tracking = Tracking.of(callbacks, tensorboard)
+    networks = checked_rows(own, ("baseline", "optimal", "ours"))
+    if out and Path(out, "run.json").exists() and Run(out).info["format"] == 1:
         grid = replace(grid, single_run=True)  # a resumed run keeps its original setting
 
     def load(folder: Path | None) -> Manifest:
         manifest = load_manifest(data, limit_per_class, split_seed, folder, corrections=decisions)
-        if not Path(out, "report.html").exists():
+        if not (out and Path(out, "report.html").exists()):
             needs = plan(manifest, grid)
             require_space(cache_root(), needs.cache_bytes, "the feature cache")
-            require_space(Path(out), needs.run_bytes, "the run folder")
+            require_space(Path(out or "."), needs.run_bytes, "the run folder")
         return manifest
 
     def execute(run: Run, manifest: Manifest) -> None:
         run.keep_corrections(decisions)
-        with executor_for(ray, run, tracking) as executor:
+        with executor_for(ray, run, tracking.inside(run.folder)) as executor:
             scheduler = TrialScheduler(run, manifest, executor, not grid.single_run)
             rows = search(grid, scheduler.score)
             winner = scheduler.save_winner()
         if with_ours and not run.has("ours/report.html"):
             train(run.folder / "split.csv", run.folder / "ours")
-        _write_comparisons(run, scheduler, rows, grid)
+        others = {"ours": Run(run.folder / "ours")} if run.has("ours/report.html") else {}
+        for name, build in networks.items():
+            size, split = grid.start.size, run.folder / "split.csv"
+            folder = run.folder / "own" / f"{name}-{fingerprint(network_digest(build, size))[:8]}"
+            others[name] = train(
+                split, folder, build, size=size, epochs=grid.epochs, callbacks=callbacks
+            )
+        _write_comparisons(run, scheduler, rows, grid, others)
         write_report(run, winner)
 
     def is_finished(run: Run) -> bool:
+        if networks:  # their functions may have changed, which only their own runs can tell
+            return False
         return run.is_finished and (run.has("ours/report.html") or not with_ours)
 
     settings = grid.settings | registered_weights(grid.backbones)
@@ -93,7 +107,10 @@ def sweep(
     return drive(Experiment("sweep", settings, load, execute, is_finished=is_finished), data, out)
 
 
-def _write_comparisons(run: Run, scheduler: TrialScheduler, rows: list[Row], grid: Grid) -> None:
+def _write_comparisons(
+    run: Run, scheduler: TrialScheduler, rows: list[Row], grid: Grid, others: Mapping[str, Run]
+) -> None:
+    """Write Tables 2 to 4. The runs of `others` become further rows of Table 4."""
     by_table: dict[int, list[tuple[dict, Sequence[Record]]]] = defaultdict(list)
     steps = itertools.groupby(rows, lambda row: (row.table, row.factor))
     for ((number, factor), group), records in zip(steps, scheduler.steps, strict=True):
@@ -117,22 +134,12 @@ def _write_comparisons(run: Run, scheduler: TrialScheduler, rows: list[Row], gri
             heading |= {"chosen": row.chosen, "trial": records[row.trial][0].trial}
             heading["within_noise"] = any(gap["behind_low"] <= 0 for gap in rivals)
             by_table[number].append((heading | gaps.get(row.trial, {}), records[row.trial]))
+    for name, other in others.items():
+        record = other.records()[-1]
+        heading = {key: record.settings[key] for key in ("backbone", "size", "optimizer")}
+        heading |= {"chosen": False, "within_noise": False, "trial": name}
+        by_table[4].append(({"model": name, **heading}, [record]))
     for number, entries in by_table.items():
-        if number == 4 and run.has("ours/report.html"):
-            ours = Run(run.folder / "ours").records()[-1]
-            named = {name: ours.settings[name] for name in ("backbone", "size", "optimizer")}
-            entries.append(
-                (
-                    {
-                        "model": "ours",
-                        **named,
-                        "chosen": False,
-                        "within_noise": False,
-                        "trial": "ours",
-                    },
-                    [ours],
-                )
-            )
         run.write_table(f"table{number}", tables.comparison_table(run, entries))
 
 

@@ -17,6 +17,7 @@ from keras import KerasTensor, layers
 from data_tools.support.errors import InputError, one_line
 from fridgesnap_ml.core.backbones import builders
 from fridgesnap_ml.core.backbones.spec import Backbone, Preprocessing, preprocessing_from
+from fridgesnap_ml.core.runtime.hardware import set_precision
 
 _MEASURING_SIZE = 224
 
@@ -76,6 +77,9 @@ def _from_saved(saved: bytes, x: KerasTensor, _: Backbone | None) -> builders.Ba
     with tempfile.TemporaryDirectory() as scratch:
         (path := Path(scratch, "backbone.keras")).write_bytes(saved)
         model = keras.saving.load_model(path, compile=False)
+    set_precision(model, "float32")
+    for layer in model.layers:  # an automatic name may be the same as one of our own layers'
+        layer.name = f"own_{layer.name}"
     if isinstance(model, keras.Sequential):
         # Loading calls each layer several times, so a layer's `output` may belong to another graph
         # than the model's.

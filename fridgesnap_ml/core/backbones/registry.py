@@ -126,6 +126,28 @@ def register_backbone(
         REGISTERED[name] = from_model(name, model, preprocessing, licence)
 
 
+def pretrained_backbone(name: str, size: int | None = None) -> "keras.Model":
+    """One of our backbones as a Keras model, to build your own network on.
+
+    Args:
+        name: Any that `backbones=` takes.
+        size: The side of its input. A convolutional one can leave that open.
+
+    Returns:
+        A frozen model from RGB in 0-255 to the last feature map. Its preprocessing is inside it.
+
+    >>> pretrained_backbone("resnet34_a1", 64).output_shape
+    (None, 2, 2, 512)
+    """
+    with building_models():
+        import keras
+
+        from fridgesnap_ml.core.backbones.attach import attach
+
+        pixels = keras.Input((size, size, 3))
+        return keras.Model(pixels, attach(pixels, get_backbone(name)).feature_map)
+
+
 def registered_weights(names: Iterable[str]) -> dict[str, list[str]]:
     """A run's setting that ties it to the users' models among `names`, if there are any."""
     own = [REGISTERED[name] for name in names if name in REGISTERED]

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
-from data_tools.images.decode import read_for_model, to_square
+from data_tools.images.decode import read_for_model
 from data_tools.images.index import read_unchanged
-from data_tools.images.views import View, view_key
+from data_tools.images.views import WHOLE, View
 from data_tools.support.console import progress
 from data_tools.support.files import require_space
 from data_tools.support.parallel import thread_map
@@ -48,7 +48,7 @@ class PhotoFile(NamedTuple):
     digest: str
 
 
-Extract = Callable[[FeatureSpec, Sequence[Source], int], None]
+Extract = Callable[[FeatureSpec, Sequence[Source], View], None]
 _elsewhere: ContextVar[Extract | None] = ContextVar("elsewhere", default=None)
 
 
@@ -62,13 +62,10 @@ def extracting_with(extract: Extract) -> Iterator[None]:
         _elsewhere.reset(token)
 
 
-def cached_features(spec: FeatureSpec, photos: Sequence[Source], view: int = 0) -> Features:
-    """The photos' features in order, computing and storing those that are new.
-
-    `view` 0 is the whole photo, and each other number a fixed, random crop of it.
-    """
+def cached_features(spec: FeatureSpec, photos: Sequence[Source], view: View = WHOLE) -> Features:
+    """The features of one view of each photo, computing and storing those that are new."""
     store = FeatureStore(spec)
-    sources = {view_key(photo.digest, view): photo for photo in photos}
+    sources = {view.key(photo.digest): photo for photo in photos}
     if (extract := _elsewhere.get()) and (missing := store.missing(sources)):
         extract(spec, [sources[key] for key in missing], view)
     if missing := store.missing(sources):
@@ -77,20 +74,20 @@ def cached_features(spec: FeatureSpec, photos: Sequence[Source], view: int = 0) 
 
         def pixels(photo: Source) -> np.ndarray:
             picture = read_for_model(read_unchanged(photo.path, photo.digest), spec.size)
-            return to_square(View.of(photo.digest, view).cut(picture), spec.size)
+            return view.pixels(picture, photo.digest, spec.size)
 
         def decode(batch: list[str]) -> np.ndarray:
             return np.stack([pixels(sources[key]) for key in batch])
 
         results = make_extractor(spec)(thread_map(decode, batches))
         title = f"Features, {spec.title}"
-        if view:
-            title += f", crop {view}"
+        if view.number:
+            title += f", {view.name}"
         with progress(None, title, len(missing)) as bar:
             for batch, values in zip(batches, results, strict=True):
                 store.append(batch, values)
                 bar.update(len(batch))
-    return store.features([view_key(photo.digest, view) for photo in photos])
+    return store.features([view.key(photo.digest) for photo in photos])
 
 
 def fastest_spec(backbone: Backbone, size: int, pooled: bool = False) -> FeatureSpec:

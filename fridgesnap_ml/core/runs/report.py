@@ -12,6 +12,7 @@ from data_tools.support.files import write_text
 from data_tools.support.latex import to_latex
 from data_tools.support.pages import Section, write_page
 from fridgesnap_ml.core.runs.folder import Run
+from fridgesnap_ml.core.runs.folds import folds_sentence
 from fridgesnap_ml.core.runs.intervals import interval_text
 
 _GENERATED = (
@@ -73,6 +74,8 @@ def write_run_page(run: Run, title: str, lead: str, sections: Sequence[Section])
         Section("Files left out", f"{len(left_out)} files.", left_out),
         Section("Settings and versions", table=pd.DataFrame(settings, columns=["name", "value"])),
     ]
+    if run.has("folds.csv"):
+        sections = [Section("Cross-validation", folds_sentence(run), run.table("folds")), *sections]
     notes = run.info.get("notes", [])
     alert = " ".join([_GENERATED, *notes] if run.data.generated else notes)
     heading = f"{title}: {run.data.title}"
@@ -91,6 +94,8 @@ def write_run_page(run: Run, title: str, lead: str, sections: Sequence[Section])
 
 def print_paths(run: Run) -> None:
     """What every training command ends with: any failures, the model and the report."""
+    if run.has("folds.csv"):
+        print(folds_sentence(run))
     print()
     for cause in dict.fromkeys(record.cause for record in run.failures):
         print(f"Failed: {cause}")

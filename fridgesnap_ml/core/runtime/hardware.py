@@ -88,6 +88,8 @@ def set_precision(model: "keras.Model", policy: str) -> None:
 
     So does bilinear resizing, whose gradient under XLA is float32 whatever its input.
     """
-    for layer in model.layers[1:]:
+    for layer in model.layers:
+        if hasattr(layer, "layers"):  # a nested model
+            set_precision(layer, policy)
         interpolates = getattr(layer, "interpolation", "nearest") != "nearest"
         layer.dtype_policy = "float32" if interpolates or layer is model.layers[-1] else policy

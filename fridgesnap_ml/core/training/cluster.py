@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from data_tools.images.views import View
 from data_tools.support.cli import require_extra
 from data_tools.support.console import progress
 from data_tools.support.errors import InputError, one_line
@@ -26,7 +27,7 @@ def _in_shared(folder: Path, task: Callable, *arguments: Any) -> Any:
     return task(*arguments)
 
 
-def _extract(spec: FeatureSpec, photos: list[PhotoFile], view: int) -> InputError | None:
+def _extract(spec: FeatureSpec, photos: list[PhotoFile], view: View) -> InputError | None:
     try:
         cached_features(spec, photos, view)
     except InputError as error:
@@ -51,7 +52,7 @@ class Cluster:
         pending = [self._remote.remote(self._folder, task, *each) for each in arguments]
         return map(self._ray.get, progress(pending, title, unit="task"))
 
-    def extract(self, spec: FeatureSpec, photos: Sequence[Source], view: int) -> None:
+    def extract(self, spec: FeatureSpec, photos: Sequence[Source], view: View) -> None:
         files = [PhotoFile(photo.path.absolute(), photo.digest) for photo in photos]
         count = min(self._slots, -(-len(files) // _MIN_SHARD))
         shards = [(spec, files[at::count], view) for at in range(count)]

@@ -3,9 +3,9 @@
 import json
 import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -14,11 +14,13 @@ from filelock import FileLock, Timeout
 
 from data_tools.datasets.in_memory import is_written_from_memory
 from data_tools.datasets.location import without_format
+from data_tools.support.console import say
 from data_tools.support.errors import InputError, option
-from data_tools.support.files import write_json
+from data_tools.support.files import fingerprint, write_json
 from data_tools.support.outputs import require_outside
 from data_tools.support.scratch import SCRATCH_PREFIX, remove_abandoned
 from fridgesnap_ml.core.runs.folder import FORMAT, DataNote, Run
+from fridgesnap_ml.core.runs.folds import folds_table
 from fridgesnap_ml.core.runtime.hardware import versions
 from fridgesnap_ml.core.runtime.host import building_models
 
@@ -71,6 +73,8 @@ class Experiment(Generic[Data]):
         execute: Trains whatever is not yet finished, then writes the model and, last, the report.
         recipes: What the settings resolve to on this data. An unfinished run refuses others.
         is_finished: Whether a run folder needs no more work.
+        folds: For cross-validation, a `load` for each fold. Each is a run of its own, in `folds/`.
+        score: The column of `trials.csv` that is averaged over the folds.
     """
 
     command: str
@@ -79,10 +83,21 @@ class Experiment(Generic[Data]):
     execute: Callable[[Run, Data], None]
     recipes: Callable[[Data], Any] = lambda data: None
     is_finished: Callable[[Run], bool] = lambda run: run.is_finished
+    folds: Sequence[Callable[[Path | None], Data]] = ()
+    score: str = ""
 
 
-def drive(experiment: Experiment, source: object, out: str | Path) -> Run:
-    """Run an experiment on the data at `source` into `out`, going on from what is there."""
+def drive(experiment: Experiment, source: object, out: str | Path | None) -> Run:
+    """Run an experiment on the data at `source` into `out`, going on from what is there.
+
+    Without `out`, the folder is named after the settings and data, so a change starts a new run.
+    """
+    if out is None:
+        loaded = experiment.load(None)
+        inputs = [loaded.identity, loaded.classes, loaded.other_inputs]
+        name = fingerprint(_as_stored([experiment.settings, experiment.recipes(loaded), inputs]))
+        out = Path("runs", f"{experiment.command}-{name[:8]}")
+        return drive(replace(experiment, load=lambda _: loaded), source, out)
     out = Path(out)
     if isinstance(source, str | Path):
         require_outside(out, without_format(source)[1])
@@ -98,9 +113,22 @@ def drive(experiment: Experiment, source: object, out: str | Path) -> Run:
                     f"{out} holds a run that began with another recipe of the same name; "
                     f"{_choose_another()}"
                 )
+            if experiment.folds:
+                _cross_validate(experiment, run)
             with building_models():
                 experiment.execute(run, data)
     return run
+
+
+def _cross_validate(experiment: Experiment, run: Run) -> None:
+    finished = []
+    for number, load in enumerate(experiment.folds, start=1):
+        say(f"Fold {number} of {len(experiment.folds)}")
+        one_fold = replace(experiment, load=load, folds=())
+        finished.append(fold := drive(one_fold, None, run.folder / "folds" / str(number)))
+        if fold.failures:
+            raise InputError(f"fold {number} failed: {fold.failures[0].cause}")
+    run.write_table("folds", folds_table(finished, experiment.score))
 
 
 @contextmanager

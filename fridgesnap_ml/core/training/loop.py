@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,7 @@ from fridgesnap_ml.core.runs.record import History
 from fridgesnap_ml.core.training.schedules import schedule_of
 from fridgesnap_ml.core.training.tracking import UNTRACKED, Tracking
 
-Batch = tuple[np.ndarray | tuple[np.ndarray, ...], np.ndarray]
+Batch = tuple  # the inputs, the targets and, optionally, each example's weight
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ def fit_resumably(model: keras.Model, config: FitConfig, folder: Path) -> tuple[
     It is left at its best epoch. Returns the history and that epoch's number, which is 0 for the
     starting weights.
     """
-    with model.distribute_strategy.scope():
+    strategy = getattr(model, "distribute_strategy", None)  # only TensorFlow has one
+    with strategy.scope() if strategy else nullcontext():
         model.optimizer.build(model.trainable_variables)
     state_path, variables = folder / "state.json", [*model.variables, *model.optimizer.variables]
 
@@ -103,12 +105,13 @@ def fit_resumably(model: keras.Model, config: FitConfig, folder: Path) -> tuple[
             if schedule.scale != compiled_scale:  # a callback has set the learning rate
                 model.make_train_function(force=True)
                 compiled_scale = schedule.scale
-            data = _dataset(
-                partial(config.batches, len(history)),
-                config.steps,
-                model.distribute_strategy.num_replicas_in_sync,
-            )
-            logs = model.fit(data, verbose=0, shuffle=False, callbacks=[tick]).history
+            batches = partial(config.batches, len(history))
+            if strategy:
+                data = _dataset(batches, config.steps, strategy.num_replicas_in_sync)
+            else:
+                data = (batch for batch in batches())
+            options = {"steps_per_epoch": config.steps, "verbose": 0, "shuffle": False}
+            logs = model.fit(data, callbacks=[tick], **options).history
             if not np.isfinite(logs["loss"][0]):
                 raise InputError(f"{config.title} diverged in epoch {len(history) + 1}")
             scores = {f"train_{name}": float(values[0]) for name, values in logs.items()}

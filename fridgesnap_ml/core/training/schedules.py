@@ -43,3 +43,10 @@ class ScheduledAdam(keras.optimizers.Adam):
 def schedule_of(model: keras.Model) -> ScaledSchedule:
     """The schedule of a model's `ScheduledAdam`, which may be inside a `LossScaleOptimizer`."""
     return getattr(model.optimizer, "inner_optimizer", model.optimizer).schedule
+
+
+def warm_cosine(peak: float, steps: int) -> keras.optimizers.schedules.LearningRateSchedule:
+    """A rate that rises to `peak` over the first tenth of the steps, and then falls to zero."""
+    return keras.optimizers.schedules.CosineDecay(
+        peak / 25, steps - steps // 10, warmup_target=peak, warmup_steps=steps // 10
+    )

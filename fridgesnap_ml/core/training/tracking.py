@@ -49,10 +49,15 @@ class Tracking:
     tensorboard: Path | None = None
 
     @classmethod
-    def of(cls, callbacks: Callbacks | None, tensorboard: bool, out: str | Path) -> "Tracking":
+    def of(cls, callbacks: Callbacks | None, tensorboard: bool) -> "Tracking":
         if tensorboard:
             require_extra("tensorboard.summary", "tensorboard")
-        return cls(callbacks or (), Path(out, "tensorboard").absolute() if tensorboard else None)
+        return cls(callbacks or (), Path("tensorboard") if tensorboard else None)
+
+    def inside(self, run_folder: Path) -> "Tracking":
+        """The same, with TensorBoard's logs in a run's folder."""
+        logs = self.tensorboard and run_folder.absolute() / self.tensorboard
+        return Tracking(self.callbacks, logs)
 
     @contextmanager
     def fit(

@@ -1,0 +1,76 @@
+"""A network that the user's own function builds, to be trained by us."""
+
+import random
+import re
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from data_tools.support.errors import InputError, one_line
+from fridgesnap_ml.core.runtime.host import building_models
+
+if TYPE_CHECKING:
+    import keras
+
+# From the number of classes and the photos' side to a model that takes RGB in 0-255.
+Builder: TypeAlias = Callable[[int, int], "keras.Model"]
+
+
+def name_of(build: Builder) -> str:
+    """The function's name, in a form that a file can have."""
+    name = getattr(getattr(build, "func", build), "__name__", "")
+    return name if re.fullmatch(r"\w+", name) else "own"
+
+
+def checked_rows(own: Mapping[str, Builder] | None, taken: tuple[str, ...]) -> dict[str, Builder]:
+    """The user's further rows of a table, each of which is stored under its name."""
+    for name, build in (own or {}).items():
+        if name in taken or not re.fullmatch(r"\w[\w -]*", name) or not callable(build):
+            raise InputError(
+                "own= maps a name that the table lacks, of letters, digits, spaces and dashes, to "
+                f"a function; got {name!r}"
+            )
+    return dict(own or {})
+
+
+def build_own(build: Builder, classes: int, size: int) -> "keras.Model":
+    """The user's model, as a function from pixels to logits whether or not it ends in a softmax."""
+    import keras
+
+    from fridgesnap_ml.core.serving.flat_graph import copy_of
+
+    try:
+        model = build(classes, size)
+    except TypeError as error:
+        raise InputError(
+            f"a recipe's function is called as build(classes, size), and raised: {one_line(error)}"
+        ) from error
+    if not isinstance(model, keras.Model):
+        raise InputError(f"a recipe's function must return a Keras model, got {model!r}")
+    copy_of(model)  # a model that cannot be saved is refused before it is trained
+    pixels = keras.Input((size, size, 3))
+    outputs = model(pixels)
+    if getattr(outputs, "shape", [None])[-1] != classes:
+        raise InputError(
+            f"the model must have one output, with a value for each of {classes} classes"
+        )
+    sample = np.asarray(model(np.full((1, size, size, 3), 100, np.float32)), np.float32)
+    if sample.min() >= 0 and np.allclose(sample.sum(axis=-1), 1, atol=1e-3):
+        outputs = keras.ops.log(outputs + 1e-12)
+    return keras.Model(pixels, outputs)
+
+
+def users_part(model: "keras.Model") -> "keras.Model":
+    """What the user's function returned, given the model that `build_own` made of it."""
+    return model.layers[1]
+
+
+@building_models()
+def network_digest(build: Builder, size: int) -> str:
+    """Changes with the network's layers, settings or weights, so that a run notices an edit."""
+    from fridgesnap_ml.core.backbones.custom import model_digest
+
+    random.seed(0)  # Keras draws each new layer's seed from this generator
+    model = build_own(build, 3, size)
+    return f"{model_digest(model)}, {len(model.trainable_weights)} trainable"
