@@ -78,6 +78,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "table3": lambda: sweep("table3", "factor", "value"),
     "table4": lambda: sweep("table4", "model"),
     "scaling": whole("classification/scaling", "data", "test_photos"),
+    "future-work": whole("classification/future_work", "data", "weights"),
     "models": models,
     "curve": whole("classification/learning_curve"),
     "known": whole("classification/known"),

@@ -1,5 +1,6 @@
 """The docs, the notebooks and the layering, checked against the code."""
 
+import ast
 import doctest
 import importlib
 import inspect
@@ -9,11 +10,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import nbclient
 import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from IPython.core.inputtransformer2 import TransformerManager
 from PIL import Image
 
 import data_tools
@@ -81,8 +82,16 @@ print(*{{"tensorflow", "keras", "pandas", "sklearn"}} & set(sys.modules))
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
 
 
+@pytest.fixture
+def shared_runs(tmp_path_factory, monkeypatch):
+    """One working folder for the notebooks and examples, so that each run is made once."""
+    folder = tmp_path_factory.getbasetemp() / "notebooks"
+    folder.mkdir(exist_ok=True)
+    monkeypatch.chdir(folder)
+
+
 def test_the_ablations_tables_hold_the_scores_of_its_saved_models(
-    pretrained, tmp_path_factory, uncompiled
+    pretrained, shared_runs, uncompiled
 ):
     from sklearn.metrics import f1_score, jaccard_score
 
@@ -90,10 +99,8 @@ def test_the_ablations_tables_hold_the_scores_of_its_saved_models(
     from segmentation.api import SCALES, ablation, load_segmenter
 
     pretrained("resnet34_a1")
-    # The notebooks find this run finished.
-    out = tmp_path_factory.getbasetemp() / "notebooks/runs/sample-smallest/ablation"
-    run = ablation("sample", out, **SCALES["smallest"])
-    test = load_masks(out / "split.csv").part("test")
+    run = ablation("sample", **SCALES["smallest"])
+    test = load_masks(run.folder / "split.csv").part("test")
     truth = np.ravel([pair.labels() for pair in test])
     assert list(run.table("table4").model)[::2] == ["fcn", "unet", "unet-fine-tuned"]
     for row in run.table("table4").itertuples():
@@ -108,14 +115,22 @@ def test_the_ablations_tables_hold_the_scores_of_its_saved_models(
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
-def test_the_notebooks_run_at_the_smallest_scale(path, pretrained, tmp_path_factory, monkeypatch):
-    for name in ("mobilenetv3_ra", "resnet34_a1", "siglip2_base", "owlvit_base"):
+def test_the_notebooks_run_at_the_smallest_scale(path, pretrained, shared_runs, monkeypatch):
+    """In this process, since a kernel for each would spend most of the time on imports."""
+    for name in ("densenet121_tv", "mobilenetv3_ra", "resnet34_a1", "siglip2_base", "owlvit_base"):
         pretrained(name)
     monkeypatch.setenv("FRIDGESNAP_SCALE", "smallest")
-    folder = tmp_path_factory.getbasetemp() / "notebooks"  # shared, so that each run is made once
-    folder.mkdir(exist_ok=True)
-    notebook = nbclient.execute(nbformat.read(path, 4), cwd=str(folder), timeout=600)
-    assert any(output.get("data") for cell in notebook.cells for output in cell.get("outputs", []))
+    names, shown = {}, []
+    for cell in nbformat.read(path, 4).cells:
+        if cell.cell_type == "code":
+            code = ast.parse(TransformerManager().transform_cell(cell.source))
+            last = code.body.pop().value if isinstance(code.body[-1], ast.Expr) else None
+            exec(compile(code, path.name, "exec"), names)
+            shown.append(last and eval(compile(ast.Expression(last), path.name, "eval"), names))
+    assert any(value is not None for value in shown)
+    # Where a notebook builds a model in plain Keras, it must be the one that we train.
+    for result in (value for value in shown if isinstance(value, dict)):
+        assert all(gap < 1e-3 for name, gap in result.items() if name.startswith("largest gap"))
 
 
 def test_the_api_reference_is_current_and_describes_every_parameter():
@@ -125,14 +140,9 @@ def test_the_api_reference_is_current_and_describes_every_parameter():
         assert set(reference.parameters_of(value)) <= set(reference.described(value)), name
 
 
-def test_the_examples_in_the_docstrings_run(
-    pretrained, draw_classes, tmp_path_factory, monkeypatch
-):
+def test_the_examples_in_the_docstrings_run(pretrained, draw_classes, shared_runs):
     for name in ("mobilenetv3_ra", "resnet34_a1", "siglip2_base", "owlvit_base"):
         pretrained(name)
-    folder = tmp_path_factory.getbasetemp() / "notebooks"  # where the notebooks left their runs
-    folder.mkdir(exist_ok=True)
-    monkeypatch.chdir(folder)
     draw_classes(Path("photos"), {"tomato": 10, "cucumber": 10, "banana": 10}, close_up=True)
     rng = np.random.default_rng(7)
     picture, mask = draw_plate(["tomato"], rng)
