@@ -4,6 +4,7 @@ import shlex
 import sys
 import webbrowser
 from argparse import Namespace
+from pathlib import Path
 
 from data_tools.support import cli
 from data_tools.support.console import counted
@@ -17,6 +18,9 @@ def parser() -> cli.Parser:
         action="store_true",
         help="show every test photo instead, in random order and without the model's guess",
     )
+    parser.add_argument(
+        "--audit", type=Path, metavar="DIR", help="also offer the photos that this audit flagged"
+    )
     parser.add_argument("--port", type=int, default=0, help="default: any that is free")
     return parser
 
@@ -27,7 +31,7 @@ def main(arguments: Namespace) -> None:
     from fridgesnap_ml.core.runs.folder import Run
     from fridgesnap_ml.core.serving.web import listen
 
-    review = Review(run := Run(arguments.run), blind=arguments.test)
+    review = Review(run := Run(arguments.run), arguments.test, arguments.audit)
     again = (
         f"your {run.command} command, with --corrections {shlex.quote(str(review.path))} and "
         "another --out"

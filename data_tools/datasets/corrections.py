@@ -87,19 +87,27 @@ class Corrections:
 
     def merged(self, label: str) -> str:
         """Follow the merges from a class to the one that it is now part of."""
-        for decision in self._merges:
-            if class_key(decision.label) == class_key(label):
-                label = decision.new_label
+        passed = set()
+        while (key := class_key(label)) in self._merged_into and key not in passed:
+            passed.add(key)
+            label = self._merged_into[key]
         return label
 
     def label_of(self, photo: Photo, blind_only: bool = False) -> str:
         """A photo's class after the decisions, which is empty if it is dropped."""
-        label = self.merged(photo.label)
+        label, judged_path = self.merged(photo.label), None
         for decision in self._by_photo.get(photo.digest, []):
+            # An identical file in another class has decisions of its own, which are not this one's.
+            if judged_path not in (None, decision.path) or (blind_only and not decision.blind):
+                continue
             # It may have been judged under the label that an earlier merge gave it.
-            if self.merged(decision.label) == label and (decision.blind or not blind_only):
-                label = self.merged(decision.new_label)
+            if self.merged(decision.label) == label:
+                label, judged_path = self.merged(decision.new_label), decision.path
         return label
+
+    @cached_property
+    def _merged_into(self) -> dict[str, str]:
+        return {class_key(each.label): each.new_label for each in reversed(self._merges)}
 
     def applied_to(self, photos: Sequence[Photo]) -> list[Photo]:
         """Apply every decision: drop photos, and relabel the rest."""

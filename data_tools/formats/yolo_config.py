@@ -10,6 +10,7 @@ import yaml
 
 from data_tools.formats.scan import Scan
 from data_tools.formats.shapes import label_text
+from data_tools.support.console import counted
 from data_tools.support.errors import InputError, TextEncodingError, one_line
 from data_tools.support.files import peek_text, read_text
 from data_tools.support.names import split_in, split_named
@@ -146,7 +147,8 @@ def _one_split_each(
             notes.append(f"In {origin}, {split} is the same as train, so it is drawn anew.")
             continue
         if repeated := len(photos & result.keys()):
-            notes.append(f"In {origin}, {repeated} photos of {split} are in another split too.")
+            photos = counted(repeated, f"{split} photo is", f"{split} photos are")
+            notes.append(f"In {origin}, {photos} in another split too.")
         result |= dict.fromkeys(photos, split)
     return result
 

@@ -25,7 +25,13 @@ def write_audit_page(path: Path, result: Audit) -> None:
         for problem, rows in result.problems.groupby("problem", sort=False):
             title, shown = f"{str(problem).capitalize()}: {len(rows)}", rows.head(_SHOWN)
             note = f"The first {_SHOWN}; problems.csv has all." if len(rows) > _SHOWN else ""
-            if shown.name.isin(result.photos).all():
+            if problem == "duplicate" and result.originals:
+                pairs = [
+                    [picture(name, detail), picture(result.originals[name], "the original")]
+                    for name, detail in zip(shown.name, shown.detail, strict=True)
+                ]
+                sections.append(Section(title, note, galleries=pairs))
+            elif shown.name.isin(result.photos).all():
                 pictures = list(map(picture, shown.name, shown.detail))
                 sections.append(Section(title, note, galleries=[pictures]))
             else:

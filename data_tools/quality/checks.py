@@ -17,7 +17,7 @@ from data_tools.images.index import open_index
 from data_tools.images.quality import quality_problem
 from data_tools.quality.duplicates import group_duplicates
 from data_tools.quality.duplicates_report import summarise
-from data_tools.support.console import progress
+from data_tools.support.console import counted, progress
 from data_tools.support.parallel import thread_map
 
 TINY_SIDE = 64
@@ -40,6 +40,7 @@ class Audit:
     photos: dict[str, Photo]
     examples: list[Pair] = field(default_factory=list)  # masks worth a look
     classes: list[str] = field(default_factory=list)  # those of the masks
+    originals: dict[str, str] = field(default_factory=dict)  # each duplicate's best copy
 
 
 def composition(photos: Sequence[Photo]) -> pd.DataFrame:
@@ -69,9 +70,14 @@ def audit_labels(source: Listing, seed: int, content: ContentCheck | None) -> Au
             problems.append(("tiny", photo.name, f"{facts.width} x {facts.height}"))
         if facts.flat:
             problems.append(("flat", photo.name, "all one colour"))
+    best_copy = findings.table[findings.table.keep].set_index("group").path
+    originals = {}
     for row in findings.table.itertuples():
         if not row.keep:
-            problems.append(("duplicate", row.path, f"group {row.group}: {row.reason}"))
+            originals[row.path] = best_copy[row.group]
+            problems.append(
+                ("duplicate", row.path, f"{row.reason}; a copy of {originals[row.path]}")
+            )
         if row.spans_classes:
             problems.append(("conflicting label", row.path, f"group {row.group}"))
     problems += _leaks(photos)
@@ -84,7 +90,7 @@ def audit_labels(source: Listing, seed: int, content: ContentCheck | None) -> Au
     sizes = pd.Series([photo.label for photo in photos], dtype=str).value_counts()
     for label, size in sizes[sizes * IMBALANCE_RATIO < sizes.max()].items():
         problems.append(
-            ("imbalance", label, f"{size} photos, to {sizes.max()} of {sizes.idxmax()}")
+            ("imbalance", label, f"{counted(size, 'photo')}, to {sizes.max()} of {sizes.idxmax()}")
         )
 
     series = Counter(group for group, _ in {(p.group, p.copy_set) for p in grouped})
@@ -101,9 +107,8 @@ def audit_labels(source: Listing, seed: int, content: ContentCheck | None) -> Au
             f"The {' and '.join(made)} columns are what a run would make, with seed {seed}."
         )
     table = pd.DataFrame(problems, columns=_COLUMNS)
-    return Audit(
-        listing.title, composition(photos), table, notes, {p.name: p for p in listing.photos}
-    )
+    by_name = {photo.name: photo for photo in listing.photos}
+    return Audit(listing.title, composition(photos), table, notes, by_name, originals=originals)
 
 
 def audit_masks(source: Listing, seed: int) -> Audit:

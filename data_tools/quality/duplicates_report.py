@@ -13,7 +13,7 @@ from data_tools.formats.listing import SPLITS, Photo
 from data_tools.images.find import is_photo, output_stems
 from data_tools.images.index import open_index
 from data_tools.quality.duplicates import Findings
-from data_tools.support.console import progress
+from data_tools.support.console import counted, progress
 from data_tools.support.errors import InputError
 from data_tools.support.files import write_csv
 from data_tools.support.outputs import Outputs, replacing_folder
@@ -28,9 +28,11 @@ def summarise(findings: Findings) -> str:
     table = findings.table
     kept = table[table.keep]
     return (
-        f"{len(findings.facts)} photos, of which {len(table) - len(kept)} are extra copies, in "
-        f"{len(kept)} groups. {kept.spans_classes.sum()} groups span two classes, and "
-        f"{kept.spans_splits.sum()} span two splits."
+        f"{counted(len(findings.facts), 'photo')}, of which "
+        f"{counted(len(table) - len(kept), 'is an extra copy', 'are extra copies')}, in "
+        f"{counted(len(kept), 'group')}. "
+        f"{counted(kept.spans_classes.sum(), 'group spans', 'groups span')} two classes, and "
+        f"{counted(kept.spans_splits.sum(), 'spans', 'span')} two splits."
     )
 
 
@@ -46,7 +48,7 @@ def write_findings(findings: Findings, out: Outputs) -> None:
     }
     sections = [_gallery(findings, title, rows) for title, rows in parts.items()]
     unreadable = pd.DataFrame(findings.listing.left_out.items(), columns=["file", "cause"])
-    sections.append(Section("Files left out", f"{len(unreadable)} files.", unreadable))
+    sections.append(Section("Files left out", f"{counted(len(unreadable), 'file')}.", unreadable))
     title = f"Duplicates in {findings.listing.title}"
     with out.write("duplicates.html") as draft:
         write_page(draft, title, summarise(findings), sections)
@@ -64,7 +66,7 @@ def _gallery(findings: Findings, title: str, rows: pd.DataFrame) -> Section:
             return uri, f"{row.path}\n{facts.width} x {facts.height}, group {row.group}\n{verdict}"
 
         galleries = [list(map(picture, g.index[:_PHOTOS_SHOWN])) for g in groups[:_GROUPS_SHOWN]]
-    note = f"{len(groups)} groups."
+    note = f"{counted(len(groups), 'group')}."
     if sum(map(len, galleries)) < len(rows):
         note += " Not every photo is shown; duplicates.csv lists them all."
     return Section(title, note, galleries=galleries)

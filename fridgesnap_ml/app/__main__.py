@@ -27,7 +27,10 @@ def parser() -> cli.Parser:
         help="find every food in a photo (default: unless the model is a small one)",
     )
     parser.add_argument(
-        "--recipes", type=Path, metavar="DIR", help="Markdown recipes (default: a built-in set)"
+        "--recipes",
+        type=Path,
+        metavar="DIR",
+        help="Markdown, JSON or saved pages (default: a built-in set)",
     )
     parser.add_argument("--port", type=int, default=8000, help="default: 8000")
     parser.add_argument(
@@ -57,7 +60,7 @@ def _shared_password(is_needed: bool) -> str | None:
 
 
 def main(arguments: Namespace) -> None:
-    for module in ("flask_login", "ingredient_parser", "markdown_it"):
+    for module in ("flask_login", "ingredient_parser", "markdown_it", "segno"):
         cli.require_extra(module, "app")
     from fridgesnap_ml.app.accounts import Accounts
     from fridgesnap_ml.app.camera import Camera
@@ -81,8 +84,9 @@ def main(arguments: Namespace) -> None:
     collection = arguments.collect and Collection(arguments.collect, classifier)
     key = os.environ.get("SPOONACULAR_API_KEY", "").strip()
     online = Spoonacular(key) if key else None
+    camera = Camera(classifier, detector, collection)
     listen(
-        create_app(Camera(classifier, detector, collection), database, cookbook, online, password),
+        create_app(camera, database, cookbook, online, password, arguments.host),
         arguments.host,
         arguments.port,
         lambda address: print(f"FridgeSnap is at {address} (Ctrl-C stops it)", flush=True),

@@ -13,6 +13,7 @@ from data_tools.images.find import find_photos, subfolders
 from data_tools.support.errors import InputError, UnreadableImageError
 from data_tools.support.names import split_named
 from data_tools.support.scratch import atomic
+from fridgesnap_ml.app.amounts import without_amounts
 from fridgesnap_ml.app.database import FIRST_HOUSEHOLD
 from fridgesnap_ml.app.matching import identity
 from fridgesnap_ml.classification.serving.classifier import Classifier
@@ -80,6 +81,7 @@ class Collection:
 
     def _spelling(self, name: str, others: Sequence[str] = ()) -> str:
         """The model's own name for a food, or else one already in use."""
+        name = without_amounts(name) or name
         known = (*self._classifier.card.classes, *others)
         same = (each for each in known if identity(each) == identity(name))
         return name if name in known else next(same, name.lower())

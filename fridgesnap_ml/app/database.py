@@ -33,6 +33,13 @@ _MIGRATIONS = (
         "CREATE TABLE sessions (token TEXT PRIMARY KEY, member TEXT, expires REAL)",
         "CREATE TABLE secrets (name TEXT PRIMARY KEY, value TEXT)",
     ],
+    [
+        # The rows that a change edited, as they were before it.
+        "ALTER TABLE changes ADD COLUMN edited TEXT NOT NULL DEFAULT '[]'",
+        """CREATE TABLE recipes (household INTEGER, key TEXT, text TEXT,
+            PRIMARY KEY (household, key))""",
+        "CREATE TABLE shopping (household INTEGER, name TEXT, PRIMARY KEY (household, name))",
+    ],
 )
 FORMAT = len(_MIGRATIONS)
 

@@ -2,22 +2,26 @@
 
 import json
 import math
+import re
 import sqlite3
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import date, datetime
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass, replace
+from datetime import date, datetime, timedelta
 
 from data_tools.support.errors import InputError
-from fridgesnap_ml import vocabulary
+from fridgesnap_ml.app.amounts import read_amount, without_amounts
 from fridgesnap_ml.app.database import FIRST_HOUSEHOLD, Database
-from fridgesnap_ml.app.matching import identity, typed
+from fridgesnap_ml.app.keeping import keeps_days
+from fridgesnap_ml.app.matching import DESCRIPTIONS, identity
+from fridgesnap_ml.vocabulary import words_of
 
 MAX_NAME = 60
-_DAY = 86400
-_UNKNOWN_KEEPS_DAYS = 7
 # What was just removed keeps its place on the page, so that nothing moves under a finger.
 _LINGER_SECONDS = 120
+_LONG_AGO = 0.0  # a time of removal after which no row lingers
+_INVISIBLE = re.compile("[\\u00ad\\u200b\\u2060\\u2800\\u3164\\ufeff]")
 _ITEMS = "SELECT id, name, added, removed, use_by FROM items WHERE household = ?"
 
 
@@ -32,9 +36,13 @@ class Item:
     @property
     def last_day(self) -> date:
         """The user's date, or else an estimate from the kind of food."""
-        food = vocabulary.foods().get(typed(self.name).food)
-        keeps = food.keeps_days if food else _UNKNOWN_KEEPS_DAYS
-        return date.fromtimestamp(self.use_by or self.added + keeps * _DAY)
+        if self.use_by:
+            return date.fromtimestamp(self.use_by)
+        return self.day_added + timedelta(keeps_days(self.name))
+
+    @property
+    def day_added(self) -> date:
+        return date.fromtimestamp(self.added)
 
     @property
     def days_left(self) -> int:
@@ -51,10 +59,22 @@ class Change:
 
 
 def tidy_name(text: str) -> str:
-    name = " ".join(text.split())
-    if not 0 < len(name) <= MAX_NAME:
+    name = " ".join(_INVISIBLE.sub("", text).split())
+    is_visible = any(unicodedata.category(letter)[0] in "LNPS" for letter in name)
+    if not is_visible or len(name) > MAX_NAME:
         raise InputError(f"Type a name of 1 to {MAX_NAME} characters.")
     return name
+
+
+def split_names(text: str) -> list[str]:
+    """The foods between commas. An amount or a description stays with the food before it."""
+    names: list[str] = []
+    for part in filter(str.strip, re.split(r"[;\n]|,(?!\d)|(?<!\d),", text)):
+        if names and set(words_of(without_amounts(part))) <= DESCRIPTIONS and words_of(part):
+            names[-1] += f" {part}"
+        else:
+            names.append(part)
+    return list(map(tidy_name, names))
 
 
 class Fridge:
@@ -67,7 +87,9 @@ class Fridge:
         """What is in the fridge, in the order in which it was added."""
         since = time.time() - _LINGER_SECONDS if lingering else math.inf
         rows = self._run(f"{_ITEMS} AND (removed IS NULL OR removed > ?) ORDER BY id", since)
-        return [Item(*row) for row in rows]
+        items = [Item(*row) for row in rows]
+        listed = {identity(item.name) for item in items if item.removed is None}
+        return [item for item in items if item.removed is None or identity(item.name) not in listed]
 
     def item(self, number: int) -> Item | None:
         return next((Item(*row) for row in self._run(f"{_ITEMS} AND id = ?", number)), None)
@@ -76,42 +98,67 @@ class Fridge:
         query = "SELECT name FROM items WHERE household = ? GROUP BY name ORDER BY max(added) DESC"
         return [name for (name,) in self._run(f"{query} LIMIT 200")]
 
-    def add(self, token: str, names: Sequence[str], kept_photos: bool = False) -> None:
-        """Add those foods that are not on the list, under any spelling."""
-        names, added, had = list(map(tidy_name, names)), {}, []
+    def add(
+        self, token: str, names: Sequence[str], kept_photos: bool = False, new_packs: bool = True
+    ) -> None:
+        """Add foods. One that is listed, under any spelling, starts again as a new pack.
+
+        A photo of the shelf shows the old packs too, so it turns `new_packs` off.
+        """
+        wanted: dict[object, str] = {}
+        for name in map(tidy_name, names):
+            wanted.setdefault(identity(name), name)
+        added, renewed, had = {}, [], []
         with self._database.transaction() as database:
-            rows = database.execute(f"{_ITEMS} AND removed IS NULL", [self.household])
-            before, now = {identity(row[1]) for row in rows}, set()
             if self.change(token):
                 return
-            for name in names:
-                if identity(name) in before:
-                    had.append(name)
-                elif identity(name) not in now:
-                    now.add(identity(name))
+            listed = {identity(item.name): item for item in self.items()}
+            for key, name in wanted.items():
+                if (old := listed.get(key)) is None:
                     query = "INSERT INTO items (name, added, household) VALUES (?, ?, ?)"
-                    added[
-                        database.execute(query, (name, time.time(), self.household)).lastrowid
-                    ] = name
-            parts = []
-            if added:
-                parts.append(f"Added {', '.join(added.values())}.")
-            if had:
-                parts.append(f"Already on the list: {', '.join(had)}.")
+                    row = database.execute(query, (name, time.time(), self.household))
+                    added[row.lastrowid] = name
+                    continue
+                name = name if read_amount(name) or read_amount(old.name) else old.name
+                if new_packs and (old.day_added, old.use_by, old.name) != (
+                    date.today(),
+                    None,
+                    name,
+                ):
+                    self._write(database, Item(old.id, name, time.time()))
+                    renewed.append(old)
+                else:
+                    had.append(name)
+            said = {
+                "Added": list(added.values()),
+                "Dated as a new pack:": [without_amounts(old.name) for old in renewed],
+                "Already on the list:": had,
+            }
+            parts = [f"{words} {', '.join(foods)}." for words, foods in said.items() if foods]
             if kept_photos:
                 parts.append("The photo is kept.")
-            undone = not (added or kept_photos)  # so there is nothing to undo
-            self._record(
-                database, token, " ".join(parts) or "Nothing was added.", list(added), [], undone
+            change = Change(
+                token,
+                " ".join(parts) or "Nothing was added.",
+                bool(added or renewed or kept_photos),
             )
+            self._record(database, change, list(added), [], renewed)
 
-    def use_up(self, token: str, numbers: Sequence[int]) -> None:
+    def use(self, token: str, left: Mapping[int, str]) -> None:
+        """Give items the names of what is left of them. An empty name removes the item."""
         with self._database.transaction() as database:
-            if not self.change(token):
-                used = {item.id: item.name for item in self.items() if item.id in numbers}
-                self._set_removed(database, list(used), time.time())
-                message = f"Used up {', '.join(used.values()) or 'nothing'}."
-                self._record(database, token, message, [], list(used), not used)
+            if self.change(token):
+                return
+            items = [item for item in self.items() if item.id in left]
+            gone, smaller = [x for x in items if not left[x.id]], [x for x in items if left[x.id]]
+            self._set_removed(database, [item.id for item in gone], time.time())
+            for item in smaller:
+                self._write(database, replace(item, name=tidy_name(left[item.id])))
+            message = f"Used up {', '.join(item.name for item in gone) or 'nothing'}."
+            if smaller:
+                message += f" Left: {', '.join(left[item.id] for item in smaller)}."
+            change = Change(token, message, bool(items))
+            self._record(database, change, [], [item.id for item in gone], smaller)
 
     def change(self, token: str) -> Change | None:
         query = "SELECT token, message, NOT undone FROM changes WHERE household = ? AND token = ?"
@@ -120,23 +167,34 @@ class Fridge:
     def undo(self, token: str) -> None:
         where, keys = "WHERE household = ? AND token = ? AND NOT undone", (self.household, token)
         with self._database.transaction() as database:
-            for row in database.execute(
-                f"SELECT added, removed FROM changes {where}", keys
-            ).fetchall():
-                self._set_removed(
-                    database, json.loads(row[0]), 0.0
-                )  # an old date, so that the page does not keep its row
-                self._set_removed(database, json.loads(row[1]), None)
+            query = f"SELECT added, removed, edited FROM changes {where}"
+            for row in database.execute(query, keys).fetchall():
+                added, removed, edited = map(json.loads, row)
+                self._set_removed(database, added, _LONG_AGO)
+                self._restore(database, removed)
+                for fields in edited:
+                    self._write(database, Item(*fields))
             database.execute(f"UPDATE changes SET undone = 1, message = 'Undone.' {where}", keys)
 
     def set_removed(self, number: int, removed: bool) -> None:
         """A removed item keeps its row, so that undoing brings back its dates too."""
         with self._database.transaction() as database:
-            self._set_removed(database, [number], time.time() if removed else None)
+            if removed:
+                self._set_removed(database, [number], time.time())
+            else:
+                self._restore(database, [number])
 
-    def set_last_day(self, number: int, day: date | None) -> None:
-        noon = day and datetime(day.year, day.month, day.day, 12).timestamp()
-        self._run("UPDATE items SET use_by = ?3 WHERE household = ?1 AND id = ?2", number, noon)
+    def edit(self, number: int, name: str, last_day: date | None) -> None:
+        """Rename an item and date it. Without a date, its last day is an estimate again."""
+        name = tidy_name(name)
+        noon = datetime(*last_day.timetuple()[:3], 12).timestamp() if last_day else None
+        with self._database.transaction() as database:
+            if not (item := self.item(number)):
+                return
+            others = {identity(other.name) for other in self.items() if other.id != number}
+            if identity(name) in others and identity(name) != identity(item.name):
+                raise InputError(f"{name} is already on the list.")
+            self._write(database, replace(item, name=name, use_by=noon))
 
     def favourites(self, lingering: bool = False) -> dict[str, str]:
         """Titles by recipe."""
@@ -154,17 +212,31 @@ class Fridge:
         query = "UPDATE items SET removed = ? WHERE household = ? AND id = ?"
         database.executemany(query, [(when, self.household, number) for number in numbers])
 
+    def _restore(self, database: sqlite3.Connection, numbers: list[int]) -> None:
+        """Bring back removed items, except a food that was added again meanwhile."""
+        listed = {identity(item.name) for item in self.items()}
+        items = filter(None, map(self.item, numbers))
+        self._set_removed(database, [x.id for x in items if identity(x.name) not in listed], None)
+
+    def _write(self, database: sqlite3.Connection, item: Item) -> None:
+        query = "UPDATE items SET name = ?, added = ?, use_by = ? WHERE household = ? AND id = ?"
+        database.execute(query, (item.name, item.added, item.use_by, self.household, item.id))
+
     def _record(
         self,
         database: sqlite3.Connection,
-        token: str,
-        message: str,
+        change: Change,
         added: list,
-        removed: list,
-        undone: bool,
+        removed: list[int],
+        edited: list[Item],
     ) -> None:
-        values = self.household, token, message, json.dumps(added), json.dumps(removed), undone
-        database.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)", values)
+        """Keep what undoing needs: the ids added and removed, and edited items as they were."""
+        added_json, removed_json = json.dumps(added), json.dumps(removed)
+        values = self.household, change.token, change.message, added_json, removed_json
+        database.execute(
+            "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (*values, not change.can_undo, json.dumps(list(map(astuple, edited)))),
+        )
 
     def _run(self, query: str, *values: object) -> list:
         return self._database.run(query, self.household, *values)

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from fridgesnap_ml import vocabulary
+from fridgesnap_ml.app.amounts import without_amounts
 from fridgesnap_ml.vocabulary import words_of
 
 Words = tuple[str, ...]
@@ -18,12 +19,20 @@ _PARTS = set(words_of(
     "half wedge zest peel rind meat kernel bit ring breast thigh leg root top heart pod loin "
     "shoulder shank butt roast joint chop"
 ))  # fmt: skip
+# Words that people put after a food's name, as in "chicken thighs boneless".
+DESCRIPTIONS = set(words_of(
+    "boneless skinless organic large small medium big fresh frozen cooked raw leftover opened open "
+    "unopened tinned canned tin can jar bottle carton tub pack packet bag box sliced chopped diced "
+    "grated smoked unsmoked salted unsalted whole ripe thawed defrosted dried lean"
+))  # fmt: skip
 _REMARK = re.compile(
     r"\(.*?\)|,.*|\s(?:in|for|from|per|with|without|instead|to|if|that|as|is|are|used)\b.*"
-    r"|\sof (?:your|choice).*"
+    r"|\sof (?:your|choice|any|all|some).*"
 )
 # These are made from many things, so a food in front of one makes it something else.
 _PRODUCTS = ("butter", "milk", "cream", "flour", "juice", *_STAPLES)
+# After a food of these aisles, the word is only its form: ricotta cheese, a vanilla bean.
+_FORMS = {"cheese": ("dairy",), "steak": ("meat", "fish"), "beans": ("spice", "drink", "pantry")}
 _OPTIONAL = re.compile(r"optional|if (?:you |desired|available|liked)", re.I)
 
 
@@ -35,10 +44,10 @@ class Name:
     food: str
 
     def stands_in_for(self, wanted: "Name") -> bool:
-        """Whether one food can replace another: cheddar and cheese can, cheddar and parmesan
-        cannot.
-        """
+        """Cheddar can replace cheese, and plain cheese may be cheddar. It is not parmesan."""
         if self.food and wanted.food:
+            if self.food.startswith("ground ") != wanted.food.startswith("ground "):
+                return False  # mince and a cut of the same meat
             is_kind = wanted.food in vocabulary.with_kinds(self.food)
             is_squeezed = wanted.food in ("lemon juice", "lime juice") and wanted.food.startswith(
                 self.food
@@ -55,7 +64,7 @@ def read_name(text: str) -> Name:
     known = vocabulary.by_words()
     words = words_of(_REMARK.sub("", text.lower()))
     words = tuple(word for word in words if not word.isdigit()) or words
-    while len(words) > 1 and words[-1] in _PARTS and words[-2:] not in known:
+    while len(words) > 1 and words[-1] in _PARTS | DESCRIPTIONS and words[-2:] not in known:
         words = words[:-1]
 
     def food_ending(at: int) -> tuple[int, str]:
@@ -67,8 +76,10 @@ def read_name(text: str) -> Name:
     is_just_pepper = food == "black pepper" and words[start:] == ("pepper",)
     if before and _only_repeats(words[-1], food, before):
         food = before
-    elif before and food in _PRODUCTS and before not in _STAPLES:
+    elif before and food in (*_PRODUCTS, "ground beef") and before not in _STAPLES:
         food = ""
+    elif food and {"ground", "minced"} & {*words[:start]} and _aisle(food) == "meat":
+        food = food if food.startswith("ground ") else known.get(words_of(f"ground {food}"), "")
     elif is_just_pepper and "peppers" in text.lower():
         food = "bell pepper"
     return Name(words, food)
@@ -77,19 +88,28 @@ def read_name(text: str) -> Name:
 def _only_repeats(last_word: str, food: str, before: str) -> bool:
     """Whether the name ends by saying what it is, as in cheddar cheese or jalapeño pepper."""
     kinds = vocabulary.with_kinds(before)
-    is_sauce = last_word == "sauce" and not food and vocabulary.foods()[before].aisle == "condiment"
-    return food in kinds or is_sauce or (last_word == "pepper" and "chilli" in kinds)
+    if last_word == "sauce" and not food:
+        return _aisle(before) == "condiment"
+    if last_word == "pepper" and "chilli" in kinds:
+        return True
+    return food in kinds or _aisle(before) in _FORMS.get(food, ())
+
+
+def _aisle(food: str) -> str:
+    return vocabulary.foods()[food].aisle
 
 
 @lru_cache(20_000)
 def identity(name: str) -> object:
     """What the spellings of one food share: "tomatoes" is "Tomato", and "mince" "ground beef"."""
+    name = without_amounts(name) or name
     return vocabulary.find(name) or words_of(name) or name
 
 
 @lru_cache(20_000)
 def typed(name: str) -> Name:
     """Parse a name that a user typed on the list, where "pepper" alone means the vegetable."""
+    name = without_amounts(name) or name
     exact = vocabulary.find(name)
     return Name(words_of(name), exact) if exact else read_name(name)
 
@@ -127,6 +147,12 @@ def _needs(line: str) -> Iterable[Need]:
         r"\((?!or\b)[^)]*\)|\bup to\b|\b(?:bone|skin)-(?:in|on),?", " ", line, flags=re.I
     )
     plain = " ".join(re.split(r"(?<=[a-z]{5})\. |;", plain)[0].split()) or line
+    # The parser takes a choice that has an amount of its own for a remark.
+    first, *others = re.split(r"(?<=[a-z,)]) \(?or (?=[\d¼½¾])", plain, flags=re.I)
+    if others and read_name(without_amounts(first)).food:
+        choices = [need for part in (first, *others) for need in _needs(part)]
+        text = " or ".join(need.text for need in choices)
+        return [Need(text, tuple(name for need in choices for name in need.choices))]
     parsed = _parser()(plain, string_units=True)
     texts = [name.text for name in parsed.name] or [plain]
     is_counted = any(
@@ -153,6 +179,8 @@ def _needs(line: str) -> Iterable[Need]:
 
     # The parser splits both "butter or oil" and "oil, salt and pepper" into their names.
     if len(texts) == 1 or re.search(r"\bor\b|[a-z] ?/ ?[a-z]|such as|\blike\b", plain, re.I):
+        ending = texts[-1].split()[-1]  # "fish or soy sauce" asks for no fish
+        texts = [f"{x} {ending}" if vocabulary.find(f"{x} {ending}") else x for x in texts]
         return [Need(" or ".join(texts), tuple(map(name, texts)))]
     return [Need(text, (name(text),)) for text in texts]
 

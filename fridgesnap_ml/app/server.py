@@ -10,12 +10,15 @@ from data_tools.support.errors import InputError
 from fridgesnap_ml import vocabulary
 from fridgesnap_ml.app.accounts import Accounts
 from fridgesnap_ml.app.camera import Camera
-from fridgesnap_ml.app.cookbook import Cookbook
+from fridgesnap_ml.app.cookbook import MAX_BYTES, Cookbook
 from fridgesnap_ml.app.database import Database
 from fridgesnap_ml.app.fridge import MAX_NAME, Fridge
+from fridgesnap_ml.app.household_lists import AddedRecipes, ShoppingList
 from fridgesnap_ml.app.pages.access import add_access_pages
 from fridgesnap_ml.app.pages.cooking import add_recipe_pages
 from fridgesnap_ml.app.pages.food import add_camera_pages, add_list_pages
+from fridgesnap_ml.app.pages.household import add_household_pages
+from fridgesnap_ml.app.pages.shopping import add_shopping_pages
 from fridgesnap_ml.app.spoonacular import Spoonacular
 from fridgesnap_ml.core.serving.web import refuse_other_sites
 
@@ -28,15 +31,22 @@ def create_app(
     cookbook: Cookbook,
     online: Spoonacular | None = None,
     password: str | None = None,
+    host: str = "127.0.0.1",
 ) -> Flask:
+    """`host` is where the server listens, which decides whether an invitation can reach it."""
     app, accounts = Flask(__name__), Accounts(database, password)
     app.config["MAX_CONTENT_LENGTH"] = MAX_PHOTO_BYTES + 10_000
+    app.config["MAX_FORM_MEMORY_SIZE"] = MAX_BYTES  # a pasted recipe may be a whole page
     refuse_other_sites(app, lambda: accounts.is_open)
     add_access_pages(app, accounts)
+    add_household_pages(app, accounts, host)
 
     @app.before_request
     def open_fridge() -> None:
-        g.fridge = g.member and Fridge(database, g.member.household)
+        if g.member:
+            g.fridge = Fridge(database, g.member.household)
+            g.shopping = ShoppingList(database, g.member.household)
+            g.added_recipes = AddedRecipes(database, g.member.household)
 
     def names() -> list[str]:
         return sorted(
@@ -47,7 +57,8 @@ def create_app(
     app.jinja_env.globals["new_token"] = lambda: secrets.token_hex(8)
     add_list_pages(app, camera)
     add_camera_pages(app, camera)
-    add_recipe_pages(app, cookbook, online)
+    add_recipe_pages(app, cookbook.folder, online)
+    add_shopping_pages(app)
 
     @app.errorhandler(HTTPException)
     def refused(error: HTTPException) -> Page:

@@ -11,7 +11,6 @@ from fridgesnap_ml.app.cookbook import ONLINE_PREFIX
 from fridgesnap_ml.app.suggestions import Suggestion
 
 _API = "https://api.spoonacular.com"
-_KEEP_SECONDS = 3600  # the most that its terms allow
 _DAY = 86400
 
 
@@ -20,7 +19,10 @@ class UnavailableError(Exception):
 
 
 class Spoonacular:
-    """One request at a time and at most one a second. The key travels only in a header."""
+    """One request at a time and at most one a second. The key travels only in a header.
+
+    No answer is cached, since its terms allow that only with written permission.
+    """
 
     def __init__(
         self,
@@ -31,15 +33,13 @@ class Spoonacular:
     ) -> None:
         self._key, self._base, self._clock, self._deadline = key, base, clock, deadline
         self._asking = threading.Lock()
-        self._answers: dict[str, tuple[float, list[Suggestion]]] = {}
         self._paused_until, self._reason = 0.0, ""
         self._next_request = 0.0
 
     def suggest(self, names: Sequence[str]) -> list[Suggestion]:
         query = ",".join(sorted({name.lower().replace(",", " ") for name in names}))
-        expires, answer = self._answers.get(query, (0.0, []))
-        if not query or expires > self._clock():
-            return answer
+        if not query:
+            return []
         # Refuse a second request at once. Waiting would tie up the server's threads.
         if not self._asking.acquire(blocking=False):
             raise UnavailableError("Spoonacular is busy. Try again in a moment.")
@@ -47,14 +47,9 @@ class Spoonacular:
             if self._clock() < self._paused_until:
                 raise UnavailableError(self._reason)
             time.sleep(min(1, max(0, self._next_request - self._clock())))
-            answer = self._ask(query)
+            return self._ask(query)
         finally:
             self._asking.release()
-        self._answers[query] = self._clock() + _KEEP_SECONDS, answer
-        forget = threading.Timer(_KEEP_SECONDS, self._answers.pop, (query, None))
-        forget.daemon = True
-        forget.start()
-        return answer
 
     async def _fetch(self, query: str) -> httpx.Response:
         """The deadline covers the whole exchange, so a reply that trickles in ends too."""

@@ -14,7 +14,6 @@ _HERE = Path(__file__).parent
 class Food:
     """A grocery. It can stand in for its broader `kind`, as cheddar does for cheese.
 
-    `keeps_days` is a rough guess at how long it lasts where it is usually stored.
     A `common` food is one that most households buy.
     """
 
@@ -22,7 +21,6 @@ class Food:
     other_names: tuple[str, ...]
     kind: str
     aisle: str
-    keeps_days: int
     common: bool
 
 
@@ -30,10 +28,8 @@ class Food:
 def foods() -> dict[str, Food]:
     with (_HERE / "foods.csv").open(encoding="utf-8") as file:
         return {
-            name: Food(
-                name, tuple(filter(None, others.split("; "))), kind, aisle, int(days), common == "1"
-            )
-            for name, others, kind, aisle, days, common in list(csv.reader(file))[1:]
+            name: Food(name, tuple(filter(None, others.split("; "))), kind, aisle, common == "1")
+            for name, others, kind, aisle, common in list(csv.reader(file))[1:]
         }
 
 

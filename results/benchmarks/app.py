@@ -5,6 +5,7 @@ name, as a person might type it, that has the ingredient, and a near miss that l
 matcher was developed on the other half of the recipes.
 """
 
+import time
 from argparse import Namespace
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from results.benchmarks.common import benchmark_parser, record
 def matching_scores(cookbook: Cookbook) -> pd.DataFrame:
     labels = pd.read_csv(Path(__file__).with_name("model_labelled_ingredients.csv"))
     marks = [
-        compare(cookbook.recipes[row.recipe], [Item(1, name, 0)]).marks[row.line]
+        compare(cookbook.recipes[row.recipe], [Item(1, name, time.time())]).marks[row.line]
         for row in labels.itertuples()
         for name in (row.has_it, row.lacks_it)
     ]

@@ -1,5 +1,8 @@
 import re
 
+import pytest
+
+from data_tools.support.errors import InputError
 from fridgesnap_ml.app.accounts import Accounts
 
 
@@ -85,3 +88,38 @@ def test_another_address_needs_a_password(command, monkeypatch, tmp_path):
     flags = "--host", "0.0.0.0", "--database", tmp_path / "fridge.sqlite"
     status, _, err = command("fridgesnap_ml.app.__main__", "no-model.keras", *flags)
     assert (status, "need a password" in err) == (1, True)
+
+
+def test_access_can_be_taken_back(make_app, database):
+    app, accounts = make_app(), Accounts(database)
+    with pytest.raises(InputError, match="your own account first"):
+        accounts.invite(None)
+    owner, guest = (join(app, f"/join/{accounts.invite(1)}", name) for name in ("owner", "guest"))
+
+    def works(link):
+        return app.test_client().get(link).status_code == 200
+
+    assert guest.post("/household/remove", data={"name": "owner"}).status_code == 403
+    for take_back in (
+        lambda: owner.post("/household/cancel-links"),
+        lambda: guest.post("/password", data={"old": "long enough", "password": "even longer"}),
+        lambda: owner.post("/household/remove", data={"name": "guest"}),
+    ):
+        link = link_in(guest.post("/household").text)
+        assert works(link)
+        take_back()
+        assert not works(link)
+    assert guest.get("/").location == "/sign-in"
+    assert owner.post("/password", data={"old": "no", "password": "even longer"}).status_code == 400
+
+
+def test_an_invitation_has_an_address_for_phones_or_says_what_to_do(
+    make_app, database, monkeypatch
+):
+    monkeypatch.setattr("fridgesnap_ml.app.pages.household.network_address", lambda: "192.0.2.7")
+    pages = []
+    for host in ("0.0.0.0", "127.0.0.1"):
+        member = join(make_app(host=host), f"/join/{Accounts(database).invite(1)}", host)
+        pages.append(member.post("/household").text)
+    assert ("http://192.0.2.7:80/join/" in pages[0], "<svg" in pages[0]) == (True, True)
+    assert ("--host 0.0.0.0" in pages[1], "<svg" in pages[1]) == (True, False)

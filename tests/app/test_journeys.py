@@ -45,6 +45,8 @@ def test_from_signing_up_to_cooking_a_shelf(make_app, serve, page, photos, fridg
     page.get_by_role("link", name="Chopped salad").click()
     expect(page.locator("li.have")).to_have_count(2)
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    for food in ("tomatoes", "cucumber"):
+        page.get_by_label(food).check()
     tap(page.get_by_role("button", name="I cooked this"), 2)
     expect(page.get_by_role("status")).to_contain_text("Used up")
     assert names(fridge) == ["milk", "<b>"]
@@ -81,3 +83,29 @@ def test_one_item_with_the_shared_password(make_app, serve, page, photos, fridge
     tap(page.get_by_role("button", name="<b>$x^$"), 2)
     expect(page.locator(".items li")).to_have_count(1)
     assert names(fridge) == ["<b>$x^$"]
+
+
+def test_from_a_pasted_recipe_to_the_shop_and_the_stove(make_app, serve, page, fridge):
+    page.goto(serve(make_app()))
+    page.get_by_label("Or add by hand").press_sequentially("egs x6, milk 2L")
+    page.keyboard.press("Enter")
+    tap(page.locator("#item-1 summary"))
+    page.locator("#name-1").fill("eggs x6")
+    tap(page.locator("#item-1").get_by_role("button", name="Save"))
+    expect(page.locator("#item-1")).to_contain_text("about 21 days left")
+
+    page.get_by_role("link", name="Cookbook").click()
+    tap(page.get_by_text("Add a recipe"))
+    page.get_by_label("Paste it").fill(
+        "Flan\nIngredients\n4 eggs\n500 ml milk\nsugar\nMethod\nBake"
+    )
+    tap(page.get_by_role("button", name="Add", exact=True), 2)
+    tap(page.get_by_role("button", name="Put what is missing"))
+    page.get_by_label("sugar").check()
+    tap(page.get_by_role("button", name="Bought"), 2)
+    page.get_by_role("link", name="Recipes").click()
+    page.get_by_role("link", name="Flan").click()
+    expect(page.locator("li.have")).to_have_count(3)
+    tap(page.get_by_role("button", name="I cooked this"), 2)
+    expect(page.get_by_role("status")).to_contain_text("Left: eggs x2")
+    assert names(fridge) == ["eggs x2", "milk 1.5L", "sugar"]

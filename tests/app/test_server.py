@@ -121,3 +121,8 @@ def test_other_sites_cannot_change_the_list(make_app, fridge, headers):
         == 403
     )
     assert fridge.items() == []
+
+
+def test_the_script_is_a_script_whatever_the_system_calls_it(make_app, monkeypatch):
+    monkeypatch.setattr("mimetypes.guess_type", lambda *_, **__: ("text/plain", None))
+    assert "javascript" in make_app().test_client().get("/static/app.js").mimetype

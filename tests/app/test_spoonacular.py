@@ -26,15 +26,16 @@ def service(serve):
     return Spoonacular("s3cret", serve(mock), lambda: state["now"], 1.0), seen, state
 
 
-def test_it_is_asked_once_an_hour_with_the_key_in_a_header(service, make_app, fridge):
+def test_no_answer_is_kept_and_the_key_is_in_a_header(service, make_app, fridge):
     online, seen, state = service
     fridge.add("t", ["egg"])
     client = make_app(online=online).test_client()
-    page = [client.get("/online-recipes").text for _ in range(2)][1]
+    page = client.get("/online-recipes").text
     assert 'href="https://spoonacular.com/recipes/i-flan-tea-7">&lt;i&gt;Flan' in page
     assert [(r.headers["x-api-key"], r.args["ingredients"]) for r in seen] == [("s3cret", "egg")]
     assert "s3cret" not in page + seen[0].url
-    state["now"] += 3600
+    assert "https://spoonacular.com/food-api" in client.get("/recipes").text
+    state["now"] += 1
     client.get("/online-recipes")
     assert len(seen) == 2
 

@@ -1,6 +1,8 @@
+import shutil
 from dataclasses import replace
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from data_tools.datasets.corrections import Corrections, Decision
@@ -24,7 +26,7 @@ def test_from_review_to_a_better_model(spoilt, serve, page, tmp_path):
     (data, first), review = spoilt, Review(spoilt[1])
     before = sorted(data.rglob("*"))
     assert "wrong" in review.items[0].photo.name
-    # The tiny model also doubts a few right labels, which the page below leaves out.
+    # The tiny model also suspects a few right labels, which the page below leaves out.
     review.items = [item for item in review.items if "wrong" in item.photo.name]
     assert len(review.items) == 6
     page.goto(serve(create_app(review, "train")))
@@ -32,7 +34,18 @@ def test_from_review_to_a_better_model(spoilt, serve, page, tmp_path):
     for key in "durrrrr":
         page.keyboard.press(key)
         page.wait_for_timeout(150)
-    page.locator("article").nth(5).get_by_role("button", name="Drop").dblclick()
+    last = page.locator("article").nth(5)
+    last.get_by_label("Another class").press_sequentially("dark")  # no class, and no shortcut keys
+    page.keyboard.press("Enter")
+    page.locator("article").first.get_by_role("button", name="Relabel").click()
+    expect(page.get_by_role("alert")).to_contain_text("There is no class 'dark'")
+    last.get_by_label("Another class").fill("<C>")
+    page.keyboard.press("Enter")
+    expect(last).to_contain_text("Now <c>")
+    last.get_by_role("button", name="Keep").click()
+    page.keyboard.press("u")
+    expect(last).to_contain_text("Now <c>")
+    last.get_by_role("button", name="Drop").dblclick()
     page.get_by_label("Merge").select_option("<c>")
     page.get_by_label("into").select_option("b")
     page.get_by_role("button", name="Merge", exact=True).click()
@@ -57,6 +70,41 @@ def test_from_review_to_a_better_model(spoilt, serve, page, tmp_path):
         (result.scores["won"] - result.scores["lost"]) / len(result.photos)
     )
     assert result.scores["second_accuracy"] == (result.photos.second == result.photos.label).mean()
+
+
+def test_merges_and_tabs_change_only_what_was_chosen(trained, tmp_path):
+    run = api.Run(shutil.copytree(trained.folder, tmp_path / "run"))
+    review, (a, b, c) = Review(run), run.data.classes
+    review.merge(a, b)
+    review.merge(c, a)
+    assert Corrections.read(review.path).merged(c) == b
+    review.merge(a, "")
+    assert [(d.label, d.new_label) for d in review.decisions] == [(c, a)]
+    form = {"review": Review(trained).token, "action": "undo"}
+    assert create_app(review, "").test_client().post("/decisions", data=form).status_code == 400
+
+
+def test_identical_files_in_two_classes_keep_their_own_decisions(tmp_path):
+    photos = [Photo(tmp_path, f"{label}/x", label, "train", "f" * 64) for label in "ab"]
+    moved = Decision("relabel", "a", "b", "a/x", "train", "f" * 64)
+    dropped = Decision("drop", "b", "", "b/x", "train", "f" * 64)
+    after = Corrections((moved, dropped)).applied_to(photos)
+    assert [(photo.name, photo.label) for photo in after] == [("a/x", "b")]
+
+
+def test_an_audits_findings_can_be_settled(tiny, photos, tmp_path, command):
+    data = shutil.copytree(photos, tmp_path / "data")
+    for number in range(4):
+        with Image.open(data / f"NA/{number}.png") as photo:
+            photo.point(lambda level: level // 6).save(data / f"NA/{number}.png")
+    Image.open(data / "NA/9.png").save(data / "NA/copy.jpg", quality=60)
+    command("data_tools.audit", data, "--quick", "--out", tmp_path / "audit")
+    assert "the original" in (tmp_path / "audit/audit.html").read_text()
+    run = api.train(data, tmp_path / "run", backbones="tiny", size=48)
+    items = Review(run, audit=tmp_path / "audit").items
+    dark = {item.photo.name for item in items if "dark" in item.note}
+    trained_on = set(run.table("split").query("split != 'test'").path)
+    assert dark == {f"NA/{number}.png" for number in range(4)} & trained_on != set()
 
 
 def test_merges_chain_in_any_spelling_and_decisions_that_match_nothing_are_named(tmp_path):
@@ -93,9 +141,9 @@ def test_only_blind_decisions_change_the_test_score(spoilt, tmp_path):
 
     mistakes = set(first.table("predictions").query("label != predicted").path)
     assert mistakes
-    for number, item in enumerate(blind.items):
+    for item in blind.items:
         if item.photo.name in mistakes:
-            blind.decide(number, "drop")
+            blind.decide(item.key, "drop")
     prompted = tuple(replace(decision, blind="") for decision in blind.decisions)
     Corrections(prompted).write(tmp_path / "prompted.csv")
     fair, withheld = (

@@ -99,17 +99,15 @@ def add_access_pages(app: Flask, accounts: Accounts) -> None:
         session["link"] = token
         return page
 
-    @app.route("/household", methods=["GET", "POST"])
-    def household() -> Page:
-        link = None
-        if request.method == "POST":
-            link = url_for("follow_link", token=accounts.invite(g.member.household), _external=True)
-            if (
-                accounts.is_open
-            ):  # the first account is the owner's, who would be locked out otherwise
-                return redirect(link, 303)
-        members = [each for each in accounts.members() if each.household == g.member.household]
-        return render_template("household.html", members=members, link=link)
+    @app.post("/password")
+    def change_password() -> Page:
+        if not (attempt := guesses.begin(request.remote_addr)):
+            abort(429, "Too many tries. Wait a minute.")
+        if not (g.member.name and accounts.sign_in(g.member.name, request.form["old"])):
+            raise InputError("That is not your present password, so nothing was changed.")
+        guesses.forgive(attempt)
+        enter(accounts.change_password(g.member.name, request.form["password"]))
+        return redirect(url_for("household", changed="password"), 303)
 
     @app.post("/sign-out")
     def sign_out() -> Page:

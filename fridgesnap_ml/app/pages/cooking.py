@@ -1,12 +1,28 @@
 """Recipes: those that suit the list, all of them, and the favourites."""
 
 import re
+import tempfile
+from dataclasses import replace
+from pathlib import Path
 
 from flask import Flask, abort, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue as Page
+from werkzeug.datastructures import FileStorage
 
-from fridgesnap_ml.app.cookbook import ONLINE_PREFIX, Cookbook, Recipe
+from data_tools.support.errors import InputError
+from data_tools.support.files import read_text
+from fridgesnap_ml.app.amounts import without_amounts
+from fridgesnap_ml.app.cookbook import (
+    MAX_BYTES,
+    ONLINE_PREFIX,
+    SUFFIXES,
+    Cookbook,
+    current_cookbook,
+)
+from fridgesnap_ml.app.fridge import MAX_NAME
+from fridgesnap_ml.app.household_lists import ADDED_PREFIX
 from fridgesnap_ml.app.pages.food import changed
+from fridgesnap_ml.app.recipe import Recipe
 from fridgesnap_ml.app.spoonacular import Spoonacular, UnavailableError
 from fridgesnap_ml.app.suggestions import Suggestion, compare, suggest
 
@@ -14,16 +30,25 @@ _SUGGESTED = 20
 _ONLINE_KEY = re.compile(rf"{ONLINE_PREFIX}(\d+)")
 
 
-def add_recipe_pages(app: Flask, cookbook: Cookbook, online: Spoonacular | None) -> None:
+def add_recipe_pages(app: Flask, folder: Path, online: Spoonacular | None) -> None:
+    app.jinja_env.globals.update(added_prefix=ADDED_PREFIX, suffixes=SUFFIXES)
+
+    def cookbook() -> Cookbook:
+        """The folder's recipes and the household's own, as they are at this request."""
+        if "cookbook" not in g:
+            shared = current_cookbook(folder)
+            g.cookbook = replace(shared, recipes=shared.recipes | g.added_recipes.all())
+        return g.cookbook
+
     def saved(lingering: bool = False) -> dict[str, str]:
         """The favourites under the keys that their files have now."""
-        return {cookbook.locate(k, t): t for k, t in g.fridge.favourites(lingering).items()}
+        return {cookbook().locate(k, t): t for k, t in g.fridge.favourites(lingering).items()}
 
     def show(template: str, **values: object) -> str:
-        return render_template(template, saved=saved(), cookbook=cookbook, **values)
+        return render_template(template, saved=saved(), cookbook=cookbook(), **values)
 
     def named(key: str) -> Recipe:
-        return cookbook.recipes.get(key) or abort(404, "That recipe is not in this cookbook.")
+        return cookbook().recipes.get(key) or abort(404, "That recipe is not in this cookbook.")
 
     @app.template_global()
     def link_to(recipe: Suggestion) -> str:
@@ -34,18 +59,42 @@ def add_recipe_pages(app: Flask, cookbook: Cookbook, online: Spoonacular | None)
 
     @app.get("/recipes")
     def recipes() -> Page:
-        found = suggest(cookbook.recipes.values(), g.fridge.items())[:_SUGGESTED]
+        found = suggest(cookbook().recipes.values(), g.fridge.items())[:_SUGGESTED]
         return show("recipes.html", found=found, online=online)
 
     @app.get("/cookbook")
     def all_recipes() -> Page:
-        return show("cookbook.html", found=cookbook.search(request.args.get("q", "")[:200]))
+        return show("cookbook.html", found=cookbook().search(request.args.get("q", "")[:200]))
+
+    @app.post("/cookbook")
+    def add_recipe() -> Page:
+        try:
+            file = request.files.get("file")
+            key = g.added_recipes.add(
+                _uploaded_text(file) if file else request.form.get("text", "")
+            )
+        except InputError as error:
+            return show("cookbook.html", found=cookbook().search(""), problem=str(error)), 400
+        return redirect(url_for("recipe", key=key), 303)
+
+    @app.post("/cookbook/delete/<path:key>")
+    def delete_recipe(key: str) -> Page:
+        g.added_recipes.remove(key)
+        return redirect(url_for("all_recipes"), 303)
+
+    @app.post("/shopping/for/<path:key>")
+    def shop_for(key: str) -> Page:
+        match = compare(named(key), g.fridge.items())
+        g.shopping.add(name[:MAX_NAME] for name in (*match.missing, *match.old))
+        return redirect(url_for("shopping"), 303)
 
     @app.get("/online-recipes")
     def online_recipes() -> Page:
-        """A part of the recipes page, fetched after it, so that a slow service delays nothing."""
+        """A part of the recipes page. It is fetched on a tap, since each request spends quota."""
         try:
-            found = (online or abort(404)).suggest([item.name for item in g.fridge.items()])
+            found = (online or abort(404)).suggest(
+                [without_amounts(x.name) for x in g.fridge.items()]
+            )
         except UnavailableError as error:
             return show("cards.html", found=[], notice=str(error))
         notice = "" if found else "Spoonacular has no recipes for this list."
@@ -57,15 +106,16 @@ def add_recipe_pages(app: Flask, cookbook: Cookbook, online: Spoonacular | None)
 
     @app.post("/cooked")
     def cooked() -> Page:
-        g.fridge.use_up(request.form["token"], request.form.getlist("item", int))
+        ticked = request.form.getlist("item", int)
+        g.fridge.use(request.form["token"], {n: request.form.get(f"left-{n}", "") for n in ticked})
         return changed(request.form["token"])
 
     @app.get("/favourites")
     def favourites() -> Page:
         items = g.fridge.items()
         found = [
-            compare(cookbook.recipes[key], items)
-            if key in cookbook.recipes
+            compare(cookbook().recipes[key], items)
+            if key in cookbook().recipes
             else Suggestion(key, title)
             for key, title in saved(lingering=True).items()
         ]
@@ -75,7 +125,7 @@ def add_recipe_pages(app: Flask, cookbook: Cookbook, online: Spoonacular | None)
     def set_favourite() -> Page:
         key, title = request.form["key"], request.form["title"][:200]
         stored = {
-            k: t for k, t in g.fridge.favourites(True).items() if cookbook.locate(k, t) == key
+            k: t for k, t in g.fridge.favourites(True).items() if cookbook().locate(k, t) == key
         }
         if not stored and not _ONLINE_KEY.fullmatch(key):
             title = named(key).title
@@ -85,3 +135,12 @@ def add_recipe_pages(app: Flask, cookbook: Cookbook, online: Spoonacular | None)
             return redirect(url_for("recipe", key=key), 303)
         page = "favourites" if request.form.get("back") == "favourites" else "recipes"
         return redirect(url_for(page, _anchor=key), 303)
+
+
+def _uploaded_text(file: FileStorage) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        file.save(path := Path(scratch, "upload"))
+        try:
+            return read_text(path, MAX_BYTES)
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), "That file")) from error

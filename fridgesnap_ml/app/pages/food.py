@@ -1,7 +1,6 @@
 """The list, and the photos from which it is filled."""
 
 import secrets
-from dataclasses import replace
 from datetime import date
 
 from flask import Flask, Response, abort, g, redirect, render_template, request, url_for
@@ -9,7 +8,7 @@ from flask.typing import ResponseReturnValue as Page
 
 from data_tools.support.errors import InputError, UnreadableImageError
 from fridgesnap_ml.app.camera import Camera, Shot
-from fridgesnap_ml.app.fridge import tidy_name
+from fridgesnap_ml.app.fridge import split_names, tidy_name
 from fridgesnap_ml.app.matching import identity
 
 _ITEM = "/items/<int(max=4611686018427387904):number>"
@@ -23,17 +22,13 @@ def add_list_pages(app: Flask, camera: Camera) -> None:
     @app.get("/")
     def home() -> Page:
         change = g.fridge.change(request.args.get("change", ""))
-        # The order ignores dates that the user set, so that setting one moves no row.
-        items = sorted(
-            g.fridge.items(lingering=True), key=lambda item: replace(item, use_by=None).last_day
-        )
+        items = sorted(g.fridge.items(lingering=True), key=lambda item: item.last_day)
         return render_template("fridge.html", items=items, change=change)
 
     @app.post("/items")
     def add() -> Page:
-        g.fridge.add(
-            token := request.form.get("token") or secrets.token_hex(8), [request.form["name"]]
-        )
+        token = request.form.get("token") or secrets.token_hex(8)
+        g.fridge.add(token, split_names(request.form["name"]) or [""])
         return changed(token)
 
     @app.post(f"{_ITEM}/<any(remove, restore):action>")
@@ -41,12 +36,14 @@ def add_list_pages(app: Flask, camera: Camera) -> None:
         g.fridge.set_removed(number, action == "remove")
         return redirect(url_for("home", _anchor=f"item-{number}"), 303)
 
-    @app.post(f"{_ITEM}/date")
-    def set_date(number: int) -> Page:
+    @app.post(f"{_ITEM}/edit")
+    def edit(number: int) -> Page:
         day = request.form.get("date", None, date.fromisoformat)
         if request.form["date"] and not (day and 2000 <= day.year <= 2200):
             raise InputError("Choose a date between the years 2000 and 2200.")
-        g.fridge.set_last_day(number, day)
+        # The form shows an estimate as its date. Left as it is, that must stay an estimate.
+        is_estimate = request.form["date"] == request.form.get("estimate")
+        g.fridge.edit(number, request.form["name"], None if is_estimate else day)
         return redirect(url_for("home", _anchor=f"item-{number}"), 303)
 
     @app.post("/changes/<token>/undo")
@@ -96,9 +93,9 @@ def add_camera_pages(app: Flask, camera: Camera) -> None:
     def confirm(token: str) -> Page:
         with camera.confirming:
             if not g.fridge.change(token):
-                named = _named_crops(waiting(token))
+                named = _named_crops(shot := waiting(token))
                 with camera.keeping(g.fridge.household, token, named) as kept:
-                    g.fridge.add(token, [name for name, _ in named], kept)
+                    g.fridge.add(token, [name for name, _ in named], kept, not shot.pieces)
         return changed(token)
 
 
@@ -112,6 +109,4 @@ def _named_crops(shot: Shot) -> list[tuple[str, bytes | None]]:
         for at, piece in enumerate(shot.pieces)
         if f"add-{at}" in form and form[f"name-{at}"].strip()
     ]
-    return named + [
-        (tidy_name(name), None) for name in form.get("name", "").split(",") if name.strip()
-    ]
+    return named + [(name, None) for name in split_names(form.get("name", ""))]

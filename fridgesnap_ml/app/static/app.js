@@ -23,7 +23,7 @@ document.addEventListener("submit", async (event) => {
   else location.reload();
 });
 
-for (const input of document.querySelectorAll("input[type=file]")) {
+for (const input of document.querySelectorAll(".camera input")) {
   const label = input.previousElementSibling;
   const words = label.textContent;
   input.addEventListener("change", () => {
@@ -42,9 +42,13 @@ for (const input of document.querySelectorAll("input[type=file]")) {
   });
 }
 
-for (const part of document.querySelectorAll("[data-load]")) {
-  fetch(part.dataset.load, { redirect: "error" })
-    .then((response) => (response.ok ? response.text() : Promise.reject()))
-    .then((html) => (part.innerHTML = html))
-    .catch(() => (part.textContent = "These could not be loaded."));
+for (const button of document.querySelectorAll("[data-load]")) {
+  const part = button.parentElement;
+  button.addEventListener("click", () => {
+    part.textContent = "Asking…";
+    fetch(button.dataset.load, { redirect: "error" })
+      .then((response) => (response.ok ? response.text() : Promise.reject()))
+      .then((html) => (part.innerHTML = html))
+      .catch(() => (part.textContent = "These could not be loaded."));
+  });
 }

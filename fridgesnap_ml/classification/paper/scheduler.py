@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from data_tools.datasets.manifest import Manifest
-from data_tools.support.console import say
+from data_tools.support.console import counted, say
 from data_tools.support.errors import InputError
 from data_tools.support.files import read_json
 from fridgesnap_ml.classification.linear.probe import fit_probe, fit_probe_on_tuned
@@ -154,7 +154,8 @@ class TrialScheduler:
             else:
                 say(
                     f"{title}: validation accuracy {record.results['val_accuracy']:.3f} "
-                    f"({record.results['epochs']} epochs, {record.results['seconds']:.0f} s)"
+                    f"({counted(int(record.results['epochs']), 'epoch')}, "
+                    f"{record.results['seconds']:.0f} s)"
                 )
             self._drop_beaten_heads()
 

@@ -9,6 +9,7 @@ import pandas as pd
 from data_tools.support.console import counted, print_table
 from data_tools.support.files import printable
 from fridgesnap_ml.classification.metrics import wilson_interval
+from fridgesnap_ml.classification.reports.suspects import suspected_label_errors
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.record import Record
 from fridgesnap_ml.core.runs.report import print_paths
@@ -130,7 +131,7 @@ def summary_lines(run: Run) -> list[str]:
         weak = run.table("per_class").query("f1 < 0.9 and photos > 0").nsmallest(3, "f1")["class"]
         if len(weak):
             lines.append(f"Next, add photos of its weakest classes: {', '.join(weak)}.")
-    if run.has("doubted_labels.csv") and (count := len(run.table("doubted_labels"))):
+    if count := len(suspected_label_errors(run)):
         folder = shlex.quote(printable(run.folder))
         suspects = counted(count, "suspected label error")
         lines.append(f"Check {suspects}: python -m fridgesnap_ml.review {folder}")

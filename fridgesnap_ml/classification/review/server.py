@@ -2,7 +2,7 @@
 
 import io
 
-from flask import Flask, Response, abort, render_template, request
+from flask import Flask, Response, render_template, request
 from flask.typing import ResponseReturnValue
 
 from data_tools.images.decode import read_photo
@@ -18,41 +18,38 @@ def create_app(review: Review, next_command: str) -> Flask:
 
     @app.get("/")
     def page() -> str:
-        return render_template(
-            "review.html", run=review.run, blind=review.blind, next_command=next_command
-        )
+        return render_template("review.html", review=review, next_command=next_command)
 
     @app.get("/items")
     def items() -> list[dict]:
         return [
-            {"path": d.photo.name, "label": d.photo.label}
-            | {"predicted": d.predicted, "probability": d.probability}
-            for d in review.items
+            {"key": item.key, "path": item.photo.name, "label": item.photo.label}
+            | {"predicted": item.predicted, "probability": item.probability, "note": item.note}
+            for item in review.items
         ]
 
     @app.route("/decisions", methods=["GET", "POST"])
     def decisions() -> list[dict]:
         form = request.form
-        if form.get("action") == "merge":
-            review.merge(form["label"], form["new_label"])
-        elif form:
-            review.decide(_position(form.get("number", -1, int)), form["action"], form["new_label"])
-        numbers = {(d.photo.digest, d.photo.label): at for at, d in enumerate(review.items)}
-        shown = [
-            d for d in review.decisions if d.action == "merge" or bool(d.blind) == review.blind
-        ]
-        return [vars(d) | {"number": numbers.get((d.sha256, d.label))} for d in shown]
+        if request.method == "POST":
+            if form.get("review") != review.token:
+                raise InputError("This tab is of another review. Reload the page.")
+            if form["action"] == "undo":
+                review.undo()
+            elif form["action"] == "merge":
+                review.merge(form["label"], form["new_label"])
+            else:
+                review.decide(form["key"], form["action"], form["new_label"])
+        keys = {(item.photo.digest, item.photo.label): item.key for item in review.items}
+        return [vars(d) | {"key": keys.get((d.sha256, d.label))} for d in review.shown]
 
-    @app.get("/photos/<int:number>")
-    def photo(number: int) -> Response:
-        shown, content = review.items[_position(number)].photo, io.BytesIO()
+    @app.get("/photos/<key>")
+    def photo(key: str) -> Response:
+        shown, content = review.item(key).photo, io.BytesIO()
         picture = read_photo(read_unchanged(shown.path, shown.digest), 480)
         picture.thumbnail((480, 480))
         picture.save(content, "JPEG", quality=85)
         return Response(content.getvalue(), mimetype="image/jpeg")
-
-    def _position(number: int) -> int:
-        return number if 0 <= number < len(review.items) else abort(404)
 
     @app.errorhandler(InputError)
     @app.errorhandler(OSError)

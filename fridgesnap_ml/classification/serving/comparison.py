@@ -178,7 +178,7 @@ def _write(result: Comparison, photos: list[Photo], title: str, outputs: Outputs
              f"{row.path}\nlabelled {row.label}\nfirst: {row.first}\nsecond: {row.second}")
             for row in result.photos[result.photos.change == change].head(_PICTURES).itertuples()
         ]  # fmt: skip
-        note = f"{result.scores[change]} photos."
+        note = f"{counted(int(result.scores[change]), 'photo')}."
         sections.append(
             Section(
                 f"Photos that the second {change}", note, galleries=[pictures] if pictures else []

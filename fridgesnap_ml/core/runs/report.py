@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from data_tools.support.console import print_table
+from data_tools.support.console import counted, print_table
 from data_tools.support.files import write_text
 from data_tools.support.latex import to_latex
 from data_tools.support.pages import Section, write_page
@@ -71,7 +71,7 @@ def write_run_page(run: Run, title: str, lead: str, sections: Sequence[Section])
         if value not in (None, [])
     ]
     common = [
-        Section("Files left out", f"{len(left_out)} files.", left_out),
+        Section("Files left out", f"{counted(len(left_out), 'file')}.", left_out),
         Section("Settings and versions", table=pd.DataFrame(settings, columns=["name", "value"])),
     ]
     if run.has("folds.csv"):

@@ -99,7 +99,10 @@ def building_models() -> Iterator[None]:
     policy, states = keras.config.dtype_policy(), (random.getstate(), np.random.get_state())
     keras.config.set_dtype_policy("float32")
     try:
-        yield
+        with quiet_loggers(
+            "tensorflow"
+        ):  # its hints about tracing concern our code, not the user's
+            yield
     finally:
         keras.config.set_dtype_policy(policy)
         random.setstate(states[0])

@@ -2,6 +2,9 @@
 
 import ipaddress
 import logging
+import mimetypes
+import re
+import socket
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
@@ -18,8 +21,12 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+# Python's own table. The system's may call .js plain text, as Windows can, and `nosniff` would then
+# block our scripts.
+_TYPES = mimetypes.MimeTypes()
 # The server reads this much, so that the app can refuse a large upload in its own words.
 _MAX_BODY_BYTES = 500_000_000
+_VIRTUAL_NETWORK = re.compile(r"docker|br-|veth|virbr|vmnet|vbox|u?tun|wg|tailscale", re.I)
 
 
 def is_loopback(host: str | None) -> bool:
@@ -27,6 +34,21 @@ def is_loopback(host: str | None) -> bool:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
     except ValueError:
         return False
+
+
+def network_address() -> str | None:
+    """This computer's address on the home network, passing over VPNs and containers' networks."""
+    import psutil
+
+    states = psutil.net_if_stats()
+    found = [
+        each.address
+        for name, addresses in psutil.net_if_addrs().items()
+        if name in states and states[name].isup and not _VIRTUAL_NETWORK.match(name)
+        for each in addresses
+        if each.family == socket.AF_INET and not each.address.startswith(("127.", "169.254."))
+    ]
+    return max(found, key=lambda address: address.startswith("192.168."), default=None)
 
 
 def refuse_other_sites(app: Flask, is_open: Callable[[], bool] = lambda: True) -> None:
@@ -50,6 +72,8 @@ def refuse_other_sites(app: Flask, is_open: Callable[[], bool] = lambda: True) -
     @app.after_request
     def add_headers(response: Response) -> Response:
         response.headers.update(_HEADERS)
+        if request.endpoint == "static" and response.status_code == 200:
+            response.mimetype = _TYPES.guess_type(request.path)[0] or "application/octet-stream"
         return response
 
 
@@ -66,6 +90,6 @@ def listen(
         )
     except (OSError, ValueError) as error:
         raise InputError(f"cannot listen on {host}, port {port}: {error}") from error
-    shown = "<this computer's address>" if host == "0.0.0.0" else host
+    shown = (network_address() or "127.0.0.1") if host == "0.0.0.0" else host
     ready(f"http://{shown}:{getattr(listener, 'effective_port', port)}")
     listener.run()
