@@ -147,8 +147,8 @@ def _one_split_each(
             notes.append(f"In {origin}, {split} is the same as train, so it is drawn anew.")
             continue
         if repeated := len(photos & result.keys()):
-            photos = counted(repeated, f"{split} photo is", f"{split} photos are")
-            notes.append(f"In {origin}, {photos} in another split too.")
+            some = counted(repeated, f"{split} photo is", f"{split} photos are")
+            notes.append(f"In {origin}, {some} in another split too.")
         result |= dict.fromkeys(photos, split)
     return result
 

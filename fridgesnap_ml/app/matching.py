@@ -23,10 +23,15 @@ _PARTS = set(words_of(
 DESCRIPTIONS = set(words_of(
     "boneless skinless organic large small medium big fresh frozen cooked raw leftover opened open "
     "unopened tinned canned tin can jar bottle carton tub pack packet bag box sliced chopped diced "
-    "grated smoked unsmoked salted unsalted whole ripe thawed defrosted dried lean"
+    "grated smoked unsmoked salted unsalted whole ripe thawed defrosted dried lean beaten whisked"
+))  # fmt: skip
+# Words that leave any kind of a food open, as in "good shredded cheese".
+_NEUTRAL = DESCRIPTIONS | set(words_of(
+    "shredded minced crushed melted good quality any some favorite favourite hard plain neutral "
+    "cooking frying uncooked slice strip piece chunk cube fillet meat hot extra virgin pepper"
 ))  # fmt: skip
 _REMARK = re.compile(
-    r"\(.*?\)|,.*|\s(?:in|for|from|per|with|without|instead|to|if|that|as|is|are|used)\b.*"
+    r"\(.*?\)|,.*|\s(?:in|for|from|per|with|without|instead|to|if|that|as|is|are|used|mixed)\b.*"
     r"|\sof (?:your|choice|any|all|some).*"
 )
 # These are made from many things, so a food in front of one makes it something else.
@@ -42,6 +47,14 @@ class Name:
 
     words: Words
     food: str
+    is_plain: bool = True  # False if a further word narrows it, as in "macadamia nuts"
+
+    def surely_is(self, wanted: "Name") -> bool:
+        """Given that it `stands_in_for` that food: feta is cheese, but may not be Tilsit cheese."""
+        if self.food == wanted.food or not (self.food and wanted.food):
+            return True
+        broader = wanted if wanted.food in vocabulary.with_kinds(self.food) else self
+        return broader.is_plain
 
     def stands_in_for(self, wanted: "Name") -> bool:
         """Cheddar can replace cheese, and plain cheese may be cheddar. It is not parmesan."""
@@ -64,6 +77,7 @@ def read_name(text: str) -> Name:
     known = vocabulary.by_words()
     words = words_of(_REMARK.sub("", text.lower()))
     words = tuple(word for word in words if not word.isdigit()) or words
+    given = set(words)
     while len(words) > 1 and words[-1] in _PARTS | DESCRIPTIONS and words[-2:] not in known:
         words = words[:-1]
 
@@ -82,7 +96,14 @@ def read_name(text: str) -> Name:
         food = food if food.startswith("ground ") else known.get(words_of(f"ground {food}"), "")
     elif is_just_pepper and "peppers" in text.lower():
         food = "bell pepper"
-    return Name(words, food)
+    elif food and "powdered" in words[:start] and _aisle(food) == "vegetable":
+        food = ""
+    return Name(words, food, _is_plain(given, food))
+
+
+def _is_plain(words: set[str], food: str) -> bool:
+    others = words - _NEUTRAL - set(words_of(food))
+    return not others or (len(others) == 1 and vocabulary.find(others.pop()) == food)
 
 
 def _only_repeats(last_word: str, food: str, before: str) -> bool:
@@ -111,7 +132,9 @@ def typed(name: str) -> Name:
     """Parse a name that a user typed on the list, where "pepper" alone means the vegetable."""
     name = without_amounts(name) or name
     exact = vocabulary.find(name)
-    return Name(words_of(name), exact) if exact else read_name(name)
+    if exact:
+        return Name(words_of(name), exact, _is_plain(set(words_of(name)), exact))
+    return read_name(name)
 
 
 @dataclass(frozen=True)
@@ -127,6 +150,10 @@ class Need:
 
     def is_met_by(self, name: str) -> bool:
         return any(map(typed(name).stands_in_for, self.choices))
+
+    def is_surely_met_by(self, name: str) -> bool:
+        had = typed(name)
+        return any(had.stands_in_for(each) and had.surely_is(each) for each in self.choices)
 
 
 @dataclass(frozen=True)
@@ -146,6 +173,7 @@ def _needs(line: str) -> Iterable[Need]:
     plain = re.sub(
         r"\((?!or\b)[^)]*\)|\bup to\b|\b(?:bone|skin)-(?:in|on),?", " ", line, flags=re.I
     )
+    plain = re.sub(r"^[\d.,]+ ?[a-z]+ ?/ ?(?=\d)", "", plain)  # one amount in two units
     plain = " ".join(re.split(r"(?<=[a-z]{5})\. |;", plain)[0].split()) or line
     # The parser takes a choice that has an amount of its own for a remark.
     first, *others = re.split(r"(?<=[a-z,)]) \(?or (?=[\d¼½¾])", plain, flags=re.I)
@@ -164,6 +192,8 @@ def _needs(line: str) -> Iterable[Need]:
 
     def name(text: str) -> Name:
         found = read_name(text)
+        if found.food == "tomato" and re.search(r"\b(can|tin)(s|ned)?\b", plain, re.I):
+            return Name(found.words, "canned tomatoes")
         if (
             found.food == "black pepper"
             and is_counted

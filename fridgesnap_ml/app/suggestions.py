@@ -19,9 +19,10 @@ _SOON_DAYS, _MANY = 7, 6
 
 @dataclass(frozen=True)
 class Suggestion:
-    """`marks` has "have", "old", "missing", "staple" or "optional" for each ingredient's line.
+    """`marks` has "have", "maybe", "old", "missing", "staple" or "optional" for each line.
 
-    An "old" line is met only by a food that is past its date. Those foods are not in `have`.
+    A "maybe" line asks for a variety that the listed food may or may not be. An "old" line is met
+    only by a food that is past its date. Those foods are not in `have`.
     """
 
     key: str
@@ -65,15 +66,19 @@ def compare(recipe: Recipe, items: Sequence[Item]) -> Suggestion:
     used: dict[int, Use] = {}
     missing, marks = [], []
     for line in recipe.ingredients:
-        lacking, taken = [], []
+        lacking, taken, is_sure = [], [], True
         for need in line.needs:
             if meeting := [item for item in items if need.is_met_by(item.name)]:
-                taken.append(min(meeting, key=lambda item: (item.days_left < 0, item.last_day)))
+                sure = [item for item in meeting if need.is_surely_met_by(item.name)]
+                is_sure &= bool(sure)
+                taken.append(
+                    min(sure or meeting, key=lambda item: (item.days_left < 0, item.last_day))
+                )
             elif not need.is_staple:
                 lacking.append(need.text)
         for item in taken:
             is_plain = len(line.needs) == 1 and " or " not in line.text
-            amount = read_amount(line.text) if is_plain else None
+            amount = read_amount(line.text) if is_plain and is_sure else None
             if earlier := used.get(item.id):
                 amount = amount and amount.plus(earlier.amount)
             used[item.id] = Use(item, amount)
@@ -83,6 +88,8 @@ def compare(recipe: Recipe, items: Sequence[Item]) -> Suggestion:
             marks.append("optional" if line.optional else "missing")
         elif any(item.days_left < 0 for item in taken):
             marks.append("old")
+        elif not is_sure:
+            marks.append("maybe")
         else:
             marks.append("have" if taken else "staple")
     missing = list(dict.fromkeys(missing))

@@ -62,6 +62,7 @@ def items(*names):
         ("2 parsnips or 3 carrots", "carrots", "swede"),
         ("4 chicken thighs", "chicken thighs boneless", "duck"),
         ("3 eggs", "eggs x6", "milk 2L"),
+        ("1 can peeled tomatoes", "tinned tomatoes", "tomatoes"),
     ],
 )
 def test_a_line_is_had_or_missing(line, has, lacks):
@@ -69,6 +70,14 @@ def test_a_line_is_had_or_missing(line, has, lacks):
         ["have"],
         ["missing"],
     ]
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [("40 g Tilsit cheese", "feta"), ("brown sugar", "caster sugar"), ("pork butt", "pork chops")],
+)
+def test_another_variety_is_only_a_maybe(line, name):
+    assert compare(recipe(line), items(name)).marks == ["maybe"]
 
 
 def test_staples_and_options_are_never_missing():

@@ -39,7 +39,11 @@ def scored_probabilities(run):
 
 
 def small_network(classes, size):
-    steps = [layers.Rescaling(1 / 64, -2), layers.Conv2D(8, 4, 4, activation="relu")]
+    steps = [
+        layers.RandomFlip(),
+        layers.Rescaling(1 / 64, -2),
+        layers.Conv2D(8, 4, 4, activation="relu"),
+    ]
     head = [layers.GlobalAveragePooling2D(), layers.Dense(classes, "softmax")]
     return keras.Sequential([keras.Input((size, size, 3)), *steps, *head])
 

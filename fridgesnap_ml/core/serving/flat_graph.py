@@ -47,7 +47,7 @@ def flat_logits_model(
     try:
         graph = keras.Model(pixels, model(preprocess(pixels, preprocessing_from(preprocessing))))
         probe = np.random.default_rng(0).uniform(0, 255, (2, size, size, 3)).astype(np.float32)
-        expected = np.asarray(graph(probe), np.float32)
+        expected = np.asarray(graph(probe, training=False), np.float32)
     except InputError:
         raise
     except (ValueError, TypeError) as error:
@@ -70,7 +70,7 @@ def flat_logits_model(
         logits = layers.Concatenate()([logits * 0, logits])
     flat = keras.Model(graph.input, layers.Identity(name="logits")(logits))
 
-    given = np.asarray(flat(probe))
+    given = np.asarray(flat(probe, training=False))
     given = softmax(given) if gave_probabilities else given
     if not np.allclose(given[..., -expected.shape[-1] :], expected, rtol=0.02, atol=0.01):
         raise InputError("the model must end in logits, a softmax, or one sigmoid for two classes")

@@ -55,7 +55,9 @@ def build_own(build: Builder, classes: int, size: int) -> "keras.Model":
         raise InputError(
             f"the model must have one output, with a value for each of {classes} classes"
         )
-    sample = np.asarray(model(np.full((1, size, size, 3), 100, np.float32)), np.float32)
+    sample = np.asarray(
+        model(np.full((1, size, size, 3), 100, np.float32), training=False), np.float32
+    )
     if sample.min() >= 0 and np.allclose(sample.sum(axis=-1), 1, atol=1e-3):
         outputs = keras.ops.log(outputs + 1e-12)
     return keras.Model(pixels, outputs)
