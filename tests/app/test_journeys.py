@@ -100,7 +100,7 @@ def test_from_a_pasted_recipe_to_the_shop_and_the_stove(make_app, serve, page, f
         "Flan\nIngredients\n4 eggs\n500 ml milk\nsugar\nMethod\nBake"
     )
     tap(page.get_by_role("button", name="Add", exact=True), 2)
-    tap(page.get_by_role("button", name="Put what is missing"))
+    tap(page.get_by_role("button", name="Shop for what is missing"))
     page.get_by_label("sugar").check()
     tap(page.get_by_role("button", name="Bought"), 2)
     page.get_by_role("link", name="Recipes").click()
