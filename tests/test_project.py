@@ -133,6 +133,19 @@ def test_the_notebooks_run_at_the_smallest_scale(path, pretrained, shared_runs, 
         assert all(gap < 1e-3 for name, gap in result.items() if name.startswith("largest gap"))
 
 
+def test_an_own_network_is_a_row_of_the_ablations_table_4(pretrained, shared_runs, uncompiled):
+    import keras
+
+    def linear(classes, size):
+        return keras.Sequential([keras.Input((size, size, 3)), keras.layers.Conv2D(classes, 1)])
+
+    pretrained("resnet34_a1")
+    run = segmentation.ablation("sample", own={"mine": linear}, **segmentation.SCALES["smallest"])
+    (own,) = map(segmentation.Run, run.folder.glob("own/mine-*"))
+    assert own.photos("test") == run.photos("test")
+    assert run.table("table4").set_index("model").miou["mine"] == own.table("scores").miou[0]
+
+
 def test_the_api_reference_is_current_and_describes_every_parameter():
     reference = importlib.import_module("docs.reference")
     assert reference.filled(reference.PAGE.read_text()) == reference.PAGE.read_text()

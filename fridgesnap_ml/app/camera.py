@@ -29,6 +29,7 @@ class Piece:
 
     label: str
     jpeg: bytes
+    is_sure: bool
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,11 @@ def _pieces(photo: Image.Image, found: Sequence[Found]) -> list[Piece]:
     for each in found:
         surest.setdefault(each.label, each)
     return [
-        Piece(label, _jpeg(crop_box(photo, f.shares(photo.size), _CROP_SIDE)))
+        Piece(
+            label,
+            _jpeg(crop_box(photo, f.shares(photo.size), _CROP_SIDE)),
+            f.probability >= _SURE_ABOVE,
+        )
         for label, f in surest.items()
     ]
 

@@ -29,7 +29,7 @@ class TwoFoods:
     def find(self, photo, classifier):
         width, height = photo.size
         left, right = (0, 0, width // 2, height), (width // 2, 0, width, height)
-        return [Found("milk", 0.9, left, 0.5), Found("lime", 0.6, right, 0.2)]
+        return [Found("milk", 0.9, left, 0.5), Found("lime", 0.3, right, 0.2)]
 
 
 @pytest.fixture

@@ -29,6 +29,8 @@ def test_from_signing_up_to_cooking_a_shelf(make_app, serve, page, photos, fridg
     page.keyboard.press("Enter")
     expect(page.get_by_label("Take a photo")).to_have_attribute("capture", "environment")
     page.get_by_label("Choose a photo").set_input_files(photos / "NA/0.png")
+    expect(page.get_by_label("Add lime")).not_to_be_checked()
+    page.get_by_label("Add lime").check()
     page.get_by_label("Name of lime").fill("tomatoes")
     page.get_by_label("Anything it missed").fill("cucumber, <b>")
     tap(page.get_by_role("button", name="Add the ticked foods"), 2)

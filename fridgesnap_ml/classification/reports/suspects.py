@@ -26,10 +26,12 @@ class ReviewItem:
 def suspected_label_errors(run: Run) -> list[ReviewItem]:
     if not run.has("doubted_labels.csv"):
         return []
-    by_name = {photo.name: photo for photo in read_split(run.folder / "split.csv")}
+    by_name = {p.name: p for p in read_split(run.folder / "split.csv") if p.split != "test"}
     rows = run.table("doubted_labels").itertuples()
-    items = [ReviewItem(by_name[row.path], row.predicted, row.probability) for row in rows]
-    return unsettled(run, [item for item in items if item.photo.split != "test"])
+    items = [
+        ReviewItem(by_name[r.path], r.predicted, r.probability) for r in rows if r.path in by_name
+    ]
+    return unsettled(run, items)
 
 
 def unsettled(run: Run, items: list[ReviewItem], blind: bool = False) -> list[ReviewItem]:

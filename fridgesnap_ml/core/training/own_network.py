@@ -40,14 +40,7 @@ def build_own(build: Builder, classes: int, size: int) -> "keras.Model":
 
     from fridgesnap_ml.core.serving.flat_graph import copy_of
 
-    try:
-        model = build(classes, size)
-    except TypeError as error:
-        raise InputError(
-            f"a recipe's function is called as build(classes, size), and raised: {one_line(error)}"
-        ) from error
-    if not isinstance(model, keras.Model):
-        raise InputError(f"a recipe's function must return a Keras model, got {model!r}")
+    model = _called(build, classes, size)
     copy_of(model)  # a model that cannot be saved is refused before it is trained
     pixels = keras.Input((size, size, 3))
     outputs = model(pixels)
@@ -74,5 +67,20 @@ def network_digest(build: Builder, size: int) -> str:
     from fridgesnap_ml.core.backbones.custom import model_digest
 
     random.seed(0)  # Keras draws each new layer's seed from this generator
-    model = build_own(build, 3, size)
+    model = _called(build, 3, size)  # the data is not read yet, and any number of classes will do
     return f"{model_digest(model)}, {len(model.trainable_weights)} trainable"
+
+
+def _called(build: Builder, classes: int, size: int) -> "keras.Model":
+    import keras
+
+    try:
+        model = build(classes, size)
+    except TypeError as error:
+        raise InputError(
+            f"a recipe's function is called as build(classes, size), and raised: {one_line(error)}"
+        ) from error
+    if not isinstance(model, keras.Model):
+        raise InputError(f"a recipe's function must return a Keras model, got {model!r}")
+    model(keras.Input((size, size, 3)))  # which builds a model that has no input yet
+    return model
