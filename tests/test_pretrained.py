@@ -129,7 +129,7 @@ def test_distillation_trains_the_last_blocks_and_resumes(
     data = draw_classes(tmp_path / "data", {"tomato": 9, "cucumber": 9})
     extra = draw_classes(tmp_path / "extra", {"x": 2}, seed=1)
     shutil.copytree(data, extra / "again")
-    lines, real = [], distillation._fit_head
+    lines, real = [], distillation.fit_probe_on_tuned
 
     def interrupt_once(line):
         lines.append(line)
@@ -138,7 +138,9 @@ def test_distillation_trains_the_last_blocks_and_resumes(
 
     # Each later head counts as better, so that the trained weights are the ones that are saved.
     rising = itertools.count()
-    monkeypatch.setattr(distillation, "_fit_head", lambda *given: (real(*given)[0], next(rising)))
+    monkeypatch.setattr(
+        distillation, "fit_probe_on_tuned", lambda *given: (real(*given)[0], next(rising))
+    )
     monkeypatch.setattr(loop, "say", interrupt_once)
     options = {
         "backbones": pretrained("resnet34_a1").name,

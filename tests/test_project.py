@@ -114,19 +114,36 @@ def test_the_ablations_tables_hold_the_scores_of_its_saved_models(
     assert run.table("table5").multilabel_f1[0] == pytest.approx(f1_score(shown, named), abs=1e-4)
 
 
+# Notebooks that begin with the same cells run those once. This keeps what each showed and defined.
+AFTER_CELLS = {}
+
+
+def run_cell(source, names):
+    """Run a cell, and return the value that it shows."""
+    code = ast.parse(TransformerManager().transform_cell(source))
+    last = code.body.pop().value if isinstance(code.body[-1], ast.Expr) else None
+    exec(compile(code, "cell", "exec"), names)
+    return last and eval(compile(ast.Expression(last), "cell", "eval"), names)
+
+
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
-def test_the_notebooks_run_at_the_smallest_scale(path, pretrained, shared_runs, monkeypatch):
+def test_the_notebooks_run_at_the_smallest_scale(
+    path, pretrained, shared_runs, monkeypatch, request
+):
     """In this process, since a kernel for each would spend most of the time on imports."""
     for name in ("densenet121_tv", "mobilenetv3_ra", "resnet34_a1", "siglip2_base", "owlvit_base"):
         pretrained(name)
     monkeypatch.setenv("FRIDGESNAP_SCALE", "smallest")
-    names, shown = {}, []
+    if "names" not in path.stem:  # that one shares its compiled backbone with other tests
+        request.getfixturevalue("uncompiled")
+    names, shown, sources = {}, [], ()
     for cell in nbformat.read(path, 4).cells:
         if cell.cell_type == "code":
-            code = ast.parse(TransformerManager().transform_cell(cell.source))
-            last = code.body.pop().value if isinstance(code.body[-1], ast.Expr) else None
-            exec(compile(code, path.name, "exec"), names)
-            shown.append(last and eval(compile(ast.Expression(last), path.name, "eval"), names))
+            sources += (cell.source,)
+            if sources not in AFTER_CELLS:
+                AFTER_CELLS[sources] = run_cell(cell.source, names), dict(names)
+            shown.append(AFTER_CELLS[sources][0])
+            names.update(AFTER_CELLS[sources][1])
     assert any(value is not None for value in shown)
     # Where a notebook builds a model in plain Keras, it must be the one that we train.
     for result in (value for value in shown if isinstance(value, dict)):

@@ -29,8 +29,7 @@ _ROWS: dict[str, tuple[dict[str, Any], str]] = {
 _MEMBERS = ("paper-optimal", "avg-adam-augment-fine-tune")
 
 
-def _interval(name: str, first: np.ndarray, second: np.ndarray) -> dict[str, Any]:
-    gain, low, high = paired_difference(first, second)
+def _interval(name: str, gain: float, low: float, high: float) -> dict[str, Any]:
     return {f"{name}_gain": gain, f"{name}_95%": f"{low:+.3f} to {high:+.3f}"}
 
 
@@ -49,12 +48,15 @@ def main(arguments: Namespace) -> None:
         for split in ("val", "test"):
             row[f"{split}_accuracy"] = is_right(run, split).mean()
             if against:
-                row |= _interval(split, is_right(run, split), is_right(runs[against], split))
+                gain = paired_difference(is_right(run, split), is_right(runs[against], split))
+                row |= _interval(split, *gain)
         rows.append(row)
-    joined = is_right(ensemble([runs[name] for name in _MEMBERS], folder / "ensemble"), "test")
+    joined = ensemble([runs[name] for name in _MEMBERS], folder / "ensemble")
+    over = joined.table("members").iloc[1]
+    accuracy = joined.table("trials").test_accuracy[0]
     rows.append(
-        {"model": "ensemble", "against": _MEMBERS[1], "test_accuracy": joined.mean()}
-        | _interval("test", joined, is_right(runs[_MEMBERS[1]], "test"))
+        {"model": "ensemble", "against": _MEMBERS[1], "test_accuracy": accuracy}
+        | _interval("test", over.gain, over.gain_low, over.gain_high)
     )
     order = ["model", "against"]
     order += [f"{split}_{x}" for split in ("val", "test") for x in ("accuracy", "gain", "95%")]

@@ -138,7 +138,7 @@ def test_the_sweep_varies_the_settings_that_the_paper_fixes(tiny, photos, tmp_pa
 
 
 def test_a_setting_that_a_recipe_lacks_is_refused(photos, tmp_path):
-    with pytest.raises(InputError, match="no learning rate unless it is fine-tuned"):
+    with pytest.raises(InputError, match="no learning rate unless it is distilled"):
         train(photos, tmp_path, learning_rate=0.1)
 
 

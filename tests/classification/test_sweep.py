@@ -188,7 +188,7 @@ def test_a_winner_that_cannot_be_trained_again_stays_finished(
     shutil.copytree(finished.folder, tmp_path / "run")
     (tmp_path / "run/model.keras").unlink()
     with monkeypatch.context() as patch:
-        patch.setattr(one_trial, "cached_features", disk_full)
+        patch.setattr(one_trial, "head_features", disk_full)
         with pytest.raises(InputError, match="trained again: the disk is full"):
             sweep(photos, tmp_path / "run", grid)
     assert Run(tmp_path / "run").records() == finished.records()

@@ -96,8 +96,8 @@ def _manifest(runs: list[Run], members: list[Classifier]) -> Manifest:
     held_out = [p for p in listed.values() if (p.scene or p.digest) not in trained_on]
     found = inspect_listing(Listing("", Path(), held_out))[0]
     unseen = [photo for photo in found.photos if photo.digest in listed]
-    for member in members:
-        unseen = unseen and member.training_photos.unseen(unseen)
+    if unseen:
+        unseen = TrainingPhotos.joined([each.training_photos for each in members]).unseen(unseen)
     test = {photo.digest for photo in unseen}
     photos = [
         replace(
