@@ -11,9 +11,10 @@ from PIL import Image
 
 from data_tools.datasets.sample import draw_plate
 from data_tools.support import cli
-from data_tools.support.errors import InputError
+from data_tools.support.errors import InputError, on_command_line
 from fridgesnap_ml.core.backbones.builders import with_pooling
 from fridgesnap_ml.core.backbones.spec import PREPROCESSING, Backbone
+from fridgesnap_ml.core.runtime.hardware import keep_freed_memory
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
@@ -48,6 +49,14 @@ def own_cache(tmp_path_factory):
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     os.environ["FRIDGESNAP_CACHE"] = str(shared / "cache")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def reuse_memory():
+    """As our commands do. Without it, the suite spends minutes in the kernel's page faults."""
+    token = on_command_line.set(True)
+    keep_freed_memory()
+    on_command_line.reset(token)
 
 
 @pytest.fixture

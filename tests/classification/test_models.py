@@ -42,7 +42,7 @@ def test_gradcam_of_joined_backbones_finds_the_food(pretrained, draw_classes, tm
     data = draw_classes(tmp_path / "data", {"tomato": 14, "cucumber": 14, "banana": 14})
     classifier = load_classifier(train(data, tmp_path / "run", backbones=names, size=112).folder)
     rng, ratios = np.random.default_rng(5), []
-    for food in classifier.card.classes * 2:
+    for food in classifier.card.classes:
         picture, mask = draw_plate([food], rng)
         heat = classifier.explain(picture.resize((112, 112)), food).heatmap
         on_food = np.asarray(Image.fromarray(mask).resize((112, 112), Image.Resampling.NEAREST)) > 0

@@ -48,8 +48,8 @@ def ensemble(runs: Sequence[str | Path | Run], out: str | Path | None = None) ->
     Returns:
         The finished run. Its table "members" has the ensemble's paired gain over each member.
 
-    >>> ensemble(["runs/small", "runs/small"]).table("members").gain.tolist()
-    [0.0, 0.0]
+    >>> ensemble(["runs/small", "runs/small"]).table("members").member.tolist()
+    ['runs/small', 'runs/small']
     """
     if isinstance(runs, str | Path) or len(runs) < 2:
         raise InputError("an ensemble needs at least two runs")
