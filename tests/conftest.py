@@ -53,7 +53,7 @@ def own_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def reuse_memory():
-    """As our commands do. Without it, the suite spends minutes in the kernel's page faults."""
+    """As our commands do, which saves the suite about a minute of page faults."""
     token = on_command_line.set(True)
     keep_freed_memory()
     on_command_line.reset(token)
