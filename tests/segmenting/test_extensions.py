@@ -44,6 +44,11 @@ def test_any_encoder_takes_odd_sizes_and_can_be_frozen(tiny):
     assert [name.partition(".")[0] for name in frozen] == ["tiny"] * 4
 
 
+def test_a_transformer_is_refused_as_an_encoder(pretrained):
+    with pytest.raises(segmentation.InputError, match="choose a convolutional backbone"):
+        paper.encoder_unet(keras.Input((None, None, 3)), 3, pretrained("dinov2_small").name)
+
+
 def test_the_command_takes_an_encoder_and_a_loss(tiny, tmp_path, command):
     options = "--backbones tiny --loss focal+dice --class-weights --size 32 --epochs 1 --limit 12"
     status = command("segmentation.train", "--data", "sample", "--out", tmp_path, *options.split())

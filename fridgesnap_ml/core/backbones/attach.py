@@ -34,7 +34,11 @@ def attach(pixels: KerasTensor, backbone: Backbone, scaling: str = "native") -> 
         feature_map, pooled = backbone.build(preprocess(pixels, backbone.scaled(scaling)), backbone)
     except InputError:
         raise
-    except ValueError as error:
+    except (ValueError, TypeError) as error:
+        if size is None:
+            raise InputError(
+                f"{backbone.name} needs photos of one fixed size; choose a convolutional backbone"
+            ) from error
         raise InputError(f"{backbone.name} cannot take {size} px: {one_line(error)}") from error
     own = keras.Model(pixels, pooled).layers[1:]
     for layer in own:
