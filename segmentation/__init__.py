@@ -19,11 +19,12 @@ if TYPE_CHECKING:
     from segmentation.reports.published import beside_paper as beside_paper
     from segmentation.serving.evaluation import evaluate as evaluate
     from segmentation.serving.export import export as export
+    from segmentation.serving.leftovers import Leftovers as Leftovers, leftovers as leftovers
+    from segmentation.serving.loading import load_segmenter as load_segmenter
     from segmentation.serving.prediction import predict as predict
     from segmentation.serving.segmenter import (
         Segmentation as Segmentation,
         Segmenter as Segmenter,
-        load_segmenter as load_segmenter,
     )
     from segmentation.training.dataset import load_dataset as load_dataset
     from segmentation.training.own_model import save_segmenter as save_segmenter

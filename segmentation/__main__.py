@@ -1,5 +1,6 @@
 from data_tools.support.cli import list_commands
 
 list_commands(
-    "segmentation", ["ablation", "train", "predict", "serve", "evaluate", "explain", "export"]
+    "segmentation",
+    ["ablation", "train", "predict", "leftovers", "serve", "evaluate", "explain", "export"],
 )

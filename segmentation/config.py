@@ -14,6 +14,8 @@ from fridgesnap_ml.core.training.own_network import Builder
 RESNET = "resnet34_a1"
 DINO = "dinov2_small"
 DEFAULT = "best"
+# A model from class names, and the small segmenter that learns its drafts.
+NAMES, STUDENT = "names", "student"
 LOSSES = ("cross-entropy", "dice", "focal")
 _PHOTOS_SEEN_BY_DEFAULT, _MOST_EPOCHS = 11_000, 50
 

@@ -9,7 +9,7 @@ from segmentation import options
 def parser() -> cli.Parser:
     parser = cli.Parser("segmentation.evaluate", __doc__)
     parser.add_argument(
-        "model", metavar="MODEL", help="a .keras file, or a folder of <stem>.png masks"
+        "model", metavar="MODEL", help="foods, a .keras file, or a folder of <stem>.png masks"
     )
     parser.add_data(options.DATA_HELP)
     options.add_limit(parser)

@@ -14,7 +14,7 @@ def parser() -> cli.Parser:
 
 def main(arguments: Namespace) -> int:
     from fridgesnap_ml.core.serving.explanations import print_explanations
-    from segmentation.serving.segmenter import load_segmenter
+    from segmentation.serving.loading import load_segmenter
 
     options = vars(arguments)
     return 0 if print_explanations(load_segmenter(options.pop("model")), **options) else 1

@@ -10,7 +10,7 @@ def add_limit(parser: cli.Parser) -> None:
     parser.add_argument("--limit", type=cli.positive, metavar="N", help="use N photos in all")
 
 
-def add_segmenter_options(parser: cli.Parser) -> None:
-    add_run_options(parser, DATA_HELP)
+def add_segmenter_options(parser: cli.Parser, data_required: bool = True) -> None:
+    add_run_options(parser, DATA_HELP, data_required)
     add_limit(parser)
     add_training_options(parser)

@@ -4,14 +4,15 @@ from argparse import Namespace
 from pathlib import Path
 
 from data_tools.support import cli
-from fridgesnap_ml.core.options import add_model_and_photos
+from fridgesnap_ml.core.options import MODEL_HELP, add_model_and_photos
 
 
 def parser() -> cli.Parser:
     parser = cli.Parser("segmentation.predict", __doc__)
-    add_model_and_photos(parser, "a .keras, .tflite or .onnx file")
+    add_model_and_photos(parser, MODEL_HELP)
     parser.add_argument("--out", type=Path, required=True, help="folder to write")
     parser.add_argument("--labelme", action="store_true", help="also write polygons to correct")
+    parser.add_argument("--coco", action="store_true", help="also write the masks as COCO")
     return parser
 
 
@@ -19,7 +20,8 @@ def main(arguments: Namespace) -> int:
     from segmentation.serving.prediction import predict
 
     problems = [result.problem for result in predict(**vars(arguments), stream=True)]
-    print(f"Wrote masks/, overlays/ and shares.csv in {arguments.out}")
+    drafts = "".join(f"{name}/, " for name in ("labelme", "coco") if getattr(arguments, name))
+    print(f"Wrote masks/, overlays/, {drafts}shares.csv and to_correct.csv in {arguments.out}")
     return 1 if any(problems) else 0
 
 

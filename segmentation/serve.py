@@ -4,7 +4,7 @@ from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from data_tools.support import cli
-from fridgesnap_ml.core.options import add_server_options
+from fridgesnap_ml.core.options import MODEL_HELP, add_server_options
 
 if TYPE_CHECKING:
     from fridgesnap_ml.core.serving.http import Route
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def parser() -> cli.Parser:
     parser = cli.Parser("segmentation.serve", __doc__)
-    add_server_options(parser, "a .keras, .tflite or .onnx file, or its folder")
+    add_server_options(parser, MODEL_HELP)
     return parser
 
 
@@ -26,6 +26,7 @@ def routes(segmenter: "Segmenter") -> dict[str, "Route"]:
         "shares": array_of(
             food="string", pixels="integer", share="number", share_of_photo="number"
         ),
+        "uncertainty": {"type": "number"},
         "mask": {"type": "string", "contentEncoding": "base64", "contentMediaType": "image/png"},
     }
     summary = "Outline each food. The mask is a grey PNG, whose values are positions in classes"
@@ -34,7 +35,7 @@ def routes(segmenter: "Segmenter") -> dict[str, "Route"]:
 
 def main(arguments: Namespace) -> None:
     from fridgesnap_ml.core.serving.http import serve_model, token_for
-    from segmentation.serving.segmenter import load_segmenter
+    from segmentation.serving.loading import load_segmenter
 
     token_for(arguments.host)  # before the model takes its time to load
     segmenter = load_segmenter(arguments.model, ("segmenter",))

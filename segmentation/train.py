@@ -1,6 +1,7 @@
-"""Train one segmenter: our best for a laptop, or one of the paper's."""
+"""Train one segmenter: from the foods' names, our best from masks, or one of the paper's."""
 
 from argparse import Namespace
+from pathlib import Path
 
 from data_tools.support import cli
 from fridgesnap_ml.core.options import add_folds, add_ray
@@ -10,7 +11,13 @@ from segmentation.config import DEFAULT, LOSSES, RECIPES
 
 def parser() -> cli.Parser:
     parser = cli.Parser("segmentation.train", __doc__)
-    options.add_segmenter_options(parser)
+    options.add_segmenter_options(parser, data_required=False)
+    parser.add_argument(
+        "--classes", type=Path, metavar="FILE", help="a food's name a line; these need no masks"
+    )
+    parser.add_argument(
+        "--unlabelled", type=Path, metavar="DIR", help="photos on which to teach a small model"
+    )
     parser.add_argument(
         "--recipe",
         choices=RECIPES,

@@ -51,6 +51,7 @@ COMMANDS = [
         f"segmentation.{name}"
         for name in ["ablation", "train", "predict", "evaluate", "explain", "export", "serve"]
     ),
+    "segmentation.leftovers",
 ]
 
 

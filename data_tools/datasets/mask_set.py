@@ -19,9 +19,10 @@ from data_tools.datasets.sources import Data, read_source
 from data_tools.datasets.stored import split_table, with_stored_split
 from data_tools.datasets.summary import announce, announce_left_out, leak_notes, summary_line
 from data_tools.formats.class_list import UnknownLabelError
-from data_tools.formats.listing import SPLITS, Photo
+from data_tools.formats.listing import SPLITS, Listing, Photo
 from data_tools.images.decode import open_image, read_square, upright_size
 from data_tools.images.index import open_index, read_unchanged
+from data_tools.images.inputs import InputImage
 from data_tools.images.masks import (
     IGNORE,
     grey_palette,
@@ -30,13 +31,19 @@ from data_tools.images.masks import (
     resize_labels,
     turned,
 )
-from data_tools.support.console import progress
+from data_tools.support.console import counted, progress
 from data_tools.support.errors import InputError
 from data_tools.support.files import file_digest, fingerprint
 from data_tools.support.names import class_key
 
 # Masks are costly to draw, so less of train is held out than for classification.
 _VALIDATION_SHARE = 0.1
+DRAFTS = "labelme"  # the folder that `predict --labelme` writes
+
+
+def unchanged_image(photo: Photo) -> InputImage:
+    """An inspected photo, whose file must be what it was then."""
+    return InputImage(photo.name, read_unchanged(photo.path, photo.digest).getvalue())
 
 
 @dataclass(frozen=True)
@@ -129,6 +136,7 @@ def load_masks(
     *,
     test_only: bool = False,
     require_splits: bool = True,
+    without_test: bool = False,
     fold: Fold | None = None,
 ) -> MaskSet:
     """Read, check and split a data set. Any fault in it is raised here, before training.
@@ -140,6 +148,7 @@ def load_masks(
         run_folder: A run whose stored split is kept, if it is of these same photos.
         test_only: Accept a data set that has nothing to train on.
         require_splits: Refuse one that is too small to fill them.
+        without_test: Train on the photos that would be drawn for a test split.
         fold: Make this fold the test split. A test split that the data gives is then not used.
 
     >>> load_masks("trays").part("train")[0].labels().shape
@@ -147,7 +156,7 @@ def load_masks(
     """
     listing = read_source(data, "outlines")
     masks = MaskSource(listing)
-    photos, notes = _with_usable_splits(listing.photos, test_only)
+    photos, notes = _with_usable_splits(listing, test_only)
     if limit:
         photos = splits.limit_per_class(photos, limit, seed)
     listing = inspect_listing(replace(listing, photos=photos))[0]
@@ -166,7 +175,10 @@ def load_masks(
     photos = with_stored_split(grouped, run_folder) or splits.complete_splits(
         grouped, seed, _VALIDATION_SHARE
     )
-    for split in ["test"] if test_only else SPLITS:
+    if without_test:
+        photos = [replace(p, split="train") if p.split == "test" else p for p in photos]
+    needed = ["test"] if test_only else SPLITS[:2] if without_test else SPLITS
+    for split in needed:
         if require_splits and not any(photo.split == split for photo in photos):
             announce_left_out(listing.left_out)
             raise InputError(
@@ -194,12 +206,15 @@ def _rarest_classes(pairs: list[Pair]) -> list[int]:
     return [min(pair.present, key=counts.__getitem__, default=0) for pair in pairs]
 
 
-def _with_usable_splits(photos: list[Photo], test_only: bool) -> tuple[list[Photo], list[str]]:
+def _with_usable_splits(listing: Listing, test_only: bool) -> tuple[list[Photo], list[str]]:
     """Where a download lacks its train split, its validation split serves in its place."""
-    given = {photo.split for photo in photos}
+    photos, given = listing.photos, {photo.split for photo in listing.photos}
     if "" in given and len(given) > 1:
-        loose = next(photo.name for photo in photos if not photo.split)
-        raise InputError(f"{loose} is in no split, and other photos are")
+        loose = [photo.name for photo in photos if not photo.split]
+        if other := next((name for name in loose if DRAFTS not in Path(name).parts), None):
+            raise InputError(f"{other} is in no split, and other photos are")
+        note = f"The {counted(len(loose), 'photo')} in {DRAFTS}/ are in no split, and join train."
+        return [replace(p, split=p.split or "train") for p in photos], [note]
     if "train" in given or "val" not in given:
         return photos, []
     role = "test" if test_only and "test" not in given else "train"

@@ -30,7 +30,7 @@ class MaskSource:
         if not listing.has_outlines:
             raise InputError(
                 f"{listing.title} was read as {listing.format}, and holds no outlines to learn "
-                "masks from; boxes and labels are for fridgesnap_ml.train"
+                "or score masks with"
             )
         self._listing = listing
         first = listing.class_list.names if listing.class_list else ["background"]
@@ -46,12 +46,12 @@ class MaskSource:
         self._indices = {name: keys.index(class_key(name)) for name in listing.classes}
 
     def is_drawn(self, name: str) -> bool:
-        """Whether a photo's mask comes from shapes."""
-        return name not in self._listing.masks
+        """Whether a photo's mask is made from its shapes, and so lies on the upright photo."""
+        return name not in self._listing.masks or self._listing.has_drafted_masks
 
     def path(self, name: str) -> Path:
         """The mask of the photo of this name."""
-        if self.is_drawn(name):
+        if name not in self._listing.masks:
             return _drawn(self._listing.shapes[name], self._indices)
         assert self._listing.class_list is not None
         return as_indices(self._listing.masks[name], self._listing.class_list)
@@ -62,7 +62,7 @@ def as_indices(mask: Path, class_list: ClassList) -> Path:
     if not class_list.indices:
         return mask
     key = [file_digest(mask), sorted(class_list.indices.items())]
-    return _cached(key, lambda: class_list.translate(mask))
+    return cached_mask(key, lambda: class_list.translate(mask))
 
 
 def _drawn(annotated: Annotated, indices: dict[str, int]) -> Path:
@@ -76,10 +76,11 @@ def _drawn(annotated: Annotated, indices: dict[str, int]) -> Path:
         return np.asarray(Image.fromarray(labels).resize(size, Image.Resampling.NEAREST))
 
     key = [repr(annotated.shapes), indices, annotated.size, annotated.orientation, size]
-    return _cached(key, draw)
+    return cached_mask(key, draw)
 
 
-def _cached(key: object, make: Callable[[], np.ndarray]) -> Path:
+def cached_mask(key: object, make: Callable[[], np.ndarray]) -> Path:
+    """A file in the cache with the class indices that `make` gives, made once for each key."""
     path = cache_root() / "data" / "drawn" / f"{fingerprint([_DRAWING_VERSION, key])}.png"
     if not path.exists():
         labels = make()

@@ -57,6 +57,7 @@ class Listing:
         empty_classes: Class folders without a readable photo.
         loose: The photos that were left out only for having no class.
         generated: Whether it is our sample of drawings.
+        has_drafted_masks: Whether a model made its masks, from its boxes.
     """
 
     title: str
@@ -74,6 +75,7 @@ class Listing:
     empty_classes: tuple[str, ...] = ()
     loose: tuple[str, ...] = ()
     generated: bool = False
+    has_drafted_masks: bool = False
 
     @property
     def has_outlines(self) -> bool:

@@ -14,7 +14,9 @@ from data_tools.support.files import peek_text, printable, read_text
 
 _MAX_ANNOTATION_BYTES = 1_000_000_000
 # Folders in which tools put masks, or previews with the annotations drawn in.
-_DRAWN_FOLDERS = re.compile(r"masks?|ann_dir|segmentation(class|object).*|.*visualization", re.I)
+_DRAWN_FOLDERS = re.compile(
+    r"masks?|ann_dir|segmentation(class|object).*|.*visualization|overlays", re.I
+)
 _JSON_KEYS = re.compile(r'"(shapes|images|categories|category_id|regions)"\s*:')
 MASK_SUFFIX = re.compile(r"[_.-]mask$", re.I)
 

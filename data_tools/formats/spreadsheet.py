@@ -6,7 +6,7 @@ import itertools
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -79,23 +79,53 @@ def read_file(file: Path, root: Path) -> Listing:
     return Listing(title, root, photos, format="a list", split_origin=title, notes=notes)
 
 
-def _read_rows(file: Path, root: Path, text: str) -> list[Photo]:
-    delimiter, header_line, header, columns = _find_header(file, text)
+def read_columns(file: Path, names: Sequence[str]) -> list[list[str]]:
+    """The cells of each row under these headings, in any other list. None may be empty."""
+    text = read_text(file)
+    for delimiter, header_line, header in _possible_headers(text):  # noqa: B007
+        headings = [cell.strip().lower() for cell in header]
+        if set(names) <= set(headings):
+            break
+    else:
+        raise InputError(f"{file} needs a header row with the columns {' and '.join(names)}")
+    if repeated := next((name for name in names if headings.count(name) > 1), None):
+        raise InputError(f"{file} has two columns named {repeated}; keep one")
+    rows = []
+    for line, row in _body(file, text, delimiter, header_line, [c.strip() for c in header]):
+        cells = dict(zip(headings, row, strict=False))
+        if empty := next((name for name in names if not cells.get(name)), None):
+            raise InputError(f"{file}, line {line}: the column {empty} is empty")
+        rows.append([cells[name] for name in names])
+    return rows
+
+
+def _body(
+    file: Path, text: str, delimiter: str, header_line: int, header: list[str]
+) -> list[tuple[int, list[str]]]:
+    """The rows below the header, each with its line, less blank ones and repeats of the header."""
     rows = [
         (line, row)
         for line, row in _split_lines(file, text, delimiter)
         if line > header_line and any(row) and row != header
     ]
+    for line, row in rows:
+        if any(row[len(header) :]):
+            raise InputError(
+                f"{file}, line {line}: more cells than headings; quote cells that hold a "
+                f"{delimiter!r}"
+            )
+    return rows
+
+
+def _read_rows(file: Path, root: Path, text: str) -> list[Photo]:
+    delimiter, header_line, header, columns = _find_header(file, text)
+    rows = _body(file, text, delimiter, header_line, header)
     if "split" not in columns and (at := _split_column(file, header, rows)) is not None:
         columns["split"] = at
     photos: dict[tuple[str, str, str], Photo] = {}
     first_has_split = None
     for line, row in rows:
         where = f"{file}, line {line}"
-        if any(row[len(header) :]):
-            raise InputError(
-                f"{where}: more cells than headings; quote cells that hold a {delimiter!r}"
-            )
         cells = {role: row[at] if at < len(row) else "" for role, at in columns.items()}
         for role in ("path", "label"):
             if not cells[role]:
@@ -110,7 +140,7 @@ def _read_rows(file: Path, root: Path, text: str) -> list[Photo]:
             )
         name = os.path.normpath(cells["path"].replace("\\", "/"))
         photos[name, label, split] = Photo(
-            _locate(root, name), name, label, split, given_group=cells.get("group", "")
+            locate(root, name), name, label, split, given_group=cells.get("group", "")
         )
     return list(photos.values())
 
@@ -147,24 +177,32 @@ def _split_column(file: Path, header: list[str], rows: list[tuple[int, list[str]
     return None
 
 
-def _locate(folder: Path, name: str) -> Path:
+def locate(folder: Path, name: str) -> Path:
+    """The file that a cell names, whichever system wrote its slashes and accents."""
+    name = name.replace("\\", "/")
     forms = [folder / name] + [folder / unicodedata.normalize(f, name) for f in ("NFC", "NFD")]
     return next((path for path in forms if path.exists()), forms[0])
 
 
-def _find_header(file: Path, text: str) -> tuple[str, int, list[str], dict[str, int]]:
+def _possible_headers(text: str) -> Iterator[tuple[str, int, list[str]]]:
+    """The first rows under each delimiter, with the delimiter and the line."""
     for delimiter in ",;\t|":
         start = io.StringIO(text[:_HEADER_SEARCH_BYTES])
         reader = csv.reader(start, delimiter=delimiter, skipinitialspace=True)
         for row in itertools.islice(reader, _HEADER_SEARCH_ROWS):
-            words = [re.sub(r"[\W_]|s\s*$", "", cell.lower()) for cell in row]
-            found = {
-                role: [at for at, word in enumerate(words) if {word, word + "s"} & names]
-                for role, names in HEADINGS.items()
-            }
-            if found["path"] and found["label"]:
-                columns = {role: _choose(file, role, at, row) for role, at in found.items() if at}
-                return delimiter, reader.line_num, [cell.strip() for cell in row], columns
+            yield delimiter, reader.line_num, row
+
+
+def _find_header(file: Path, text: str) -> tuple[str, int, list[str], dict[str, int]]:
+    for delimiter, line, row in _possible_headers(text):
+        words = [re.sub(r"[\W_]|s\s*$", "", cell.lower()) for cell in row]
+        found = {
+            role: [at for at, word in enumerate(words) if {word, word + "s"} & names]
+            for role, names in HEADINGS.items()
+        }
+        if found["path"] and found["label"]:
+            columns = {role: _choose(file, role, at, row) for role, at in found.items() if at}
+            return delimiter, line, [cell.strip() for cell in row], columns
     raise InputError(f"{file} needs a header row with the columns path and label (and maybe split)")
 
 

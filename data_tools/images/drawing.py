@@ -54,17 +54,37 @@ def with_boxes(
     return picture
 
 
-def with_legend(picture: Image.Image, entries: Sequence[tuple[str, Colour | None]]) -> Image.Image:
-    """Write each entry, beside any colour, in the picture's top left corner."""
-    picture, size = picture.copy(), max(13, max(picture.size) // 36)
-    font = _font(size)
-    draw, line = ImageDraw.Draw(picture, "RGBA"), round(size * 1.5)
-    for number, (text, colour) in enumerate(entries):
-        top, indent, text = number * line, line if colour else size // 3, " ".join(text.split())
-        draw.rectangle(
-            (0, top, indent + font.getlength(text) + size // 3, top + line - 1), (0, 0, 0, 170)
-        )
-        if colour:
-            draw.rectangle((4, top + 4, line - 5, top + line - 5), colour)
-        draw.text((indent, top + line / 2), text, "white", font, "lm")
+def with_caption(picture: Image.Image, lines: Sequence[str]) -> Image.Image:
+    """Write a few lines in the picture's top left corner."""
+    picture, size = picture.copy(), _text_size(picture)
+    font, draw, height = _font(size), ImageDraw.Draw(picture, "RGBA"), round(size * 1.5)
+    for number, line in enumerate(lines):
+        top, text = number * height, " ".join(line.split())
+        draw.rectangle((0, top, font.getlength(text) + size, top + height - 1), (0, 0, 0, 170))
+        draw.text((size / 2, top + height / 2), text, "white", font, "lm")
     return picture
+
+
+def above_legend(picture: Image.Image, entries: Sequence[tuple[str, Colour | None]]) -> Image.Image:
+    """The picture, with a band below it that shows each entry beside any colour."""
+    size = _text_size(picture)
+    font, height = _font(size), round(size * 1.6)
+    places, left, top = [], 0.0, picture.height
+    for text, _ in entries:
+        width = height + font.getlength(text) + size
+        if left and left + width > picture.width:
+            left, top = 0, top + height
+        places.append((left, top))
+        left += width
+    sheet = Image.new("RGB", (picture.width, top + height), "white")
+    sheet.paste(picture)
+    draw = ImageDraw.Draw(sheet)
+    for (text, colour), (left, top) in zip(entries, places, strict=True):
+        if colour:
+            draw.rectangle((left + 4, top + 4, left + height - 5, top + height - 5), colour)
+        draw.text((left + height, top + height / 2), " ".join(text.split()), "black", font, "lm")
+    return sheet
+
+
+def _text_size(picture: Image.Image) -> int:
+    return max(13, max(picture.size) // 36)

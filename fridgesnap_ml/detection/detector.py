@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from data_tools.images.crop import crop_box
-from data_tools.images.drawing import for_display, with_boxes, with_legend
+from data_tools.images.drawing import for_display, with_boxes, with_caption
 from data_tools.support.parallel import thread_map
 from fridgesnap_ml.classification.serving.classifier import Classifier, Guess
 from fridgesnap_ml.core.numerics import softmax
@@ -124,6 +124,6 @@ def _as_close_up(found: list[Candidate], whole: Guess) -> list[Candidate]:
 def draw(photo: Image.Image, found: Sequence[Found], size: tuple[int, int]) -> Image.Image:
     """The photo with its foods, whose boxes are in the pixels of a photo of `size`."""
     if not found:
-        return with_legend(for_display(photo), [("no known food", None)])
+        return with_caption(for_display(photo), ["no known food"])
     boxes = [(f"{f.label} {f.probability:.0%}", f.label, f.shares(size)) for f in found]
     return with_boxes(photo, boxes)

@@ -1,4 +1,4 @@
-"""Everyday groceries, and things that are not food. Both lists are model-written data."""
+"""Everyday groceries, foods on a plate, and things that are not food: model-written lists."""
 
 import csv
 import re
@@ -35,6 +35,11 @@ def foods() -> dict[str, Food]:
 
 def not_food() -> list[str]:
     return (_HERE / "not_food.txt").read_text(encoding="utf-8").splitlines()
+
+
+def served() -> list[str]:
+    """Foods as they look on a plate, raw or cooked."""
+    return (_HERE / "served.txt").read_text(encoding="utf-8").splitlines()
 
 
 def with_kinds(name: str) -> list[str]:

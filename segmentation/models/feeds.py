@@ -9,9 +9,10 @@ import numpy as np
 from data_tools.datasets.mask_set import Pair
 from data_tools.images.masks import resize_labels
 from data_tools.support.parallel import thread_map
+from fridgesnap_ml.core.backbones.registry import DINO_BLOCKS
 from fridgesnap_ml.core.features.extract import cached_features, fastest_spec
 from fridgesnap_ml.core.training.loop import Batch, shuffled_batches
-from segmentation.models.light import CELLS, PATCH, TOKENS, window_side
+from segmentation.models.light import CELLS, PATCH, window_side
 
 _DECODED_BYTES = 500_000_000
 
@@ -71,7 +72,7 @@ class TokenFeed:
     """Cached tokens with the pixels under them. Training sees turned and flipped windows."""
 
     def __init__(self, pairs: Sequence[Pair], size: int, classes: int, augment: bool) -> None:
-        spec = fastest_spec(TOKENS, size)
+        spec = fastest_spec(DINO_BLOCKS, size)
         self._pairs, self._size = pairs, size
         self._tokens = cached_features(spec, [pair.photo for pair in pairs])
         self.side = size // PATCH

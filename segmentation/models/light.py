@@ -1,28 +1,15 @@
 """Our default: frozen DINOv2 tokens say what is there, and a small CNN finds its edges."""
 
-from dataclasses import replace
-from functools import partial
-
 import keras
 from keras import KerasTensor, layers
 
 from fridgesnap_ml.core.backbones.attach import attach, preprocess
-from fridgesnap_ml.core.backbones.builders import dinov2
-from fridgesnap_ml.core.backbones.registry import get_backbone
+from fridgesnap_ml.core.backbones.registry import DINO_BLOCKS
 from fridgesnap_ml.core.backbones.spec import PREPROCESSING
 from fridgesnap_ml.core.serving.engines import FEATURES
-from segmentation.config import DINO
 
 PATCH = 14
 CELLS = 4  # logits along each side of a patch
-# Earlier blocks know more of edges and textures than the last one does.
-TOKENS = replace(
-    get_backbone(DINO),
-    name=f"{DINO}-blocks",
-    build=partial(dinov2, earlier=(6, 9)),
-    channels=3 * 384,
-    int8=True,
-)
 
 
 def decoder(tokens: KerasTensor, pixels: KerasTensor, classes: int) -> KerasTensor:
@@ -59,13 +46,13 @@ def trained_part(classes: int, size: int, training: bool) -> keras.Model:
 
 def decoder_model(side: int, classes: int) -> keras.Model:
     """The part that is trained, on `side` by `side` cached tokens and the pixels under them."""
-    tokens = keras.Input((side, side, TOKENS.channels))
+    tokens = keras.Input((side, side, DINO_BLOCKS.channels))
     pixels = keras.Input((side * PATCH, side * PATCH, 3))
     return keras.Model((tokens, pixels), decoder(tokens, pixels, classes))
 
 
 def whole(pixels: KerasTensor, classes: int) -> KerasTensor:
-    tokens = layers.Identity(name=FEATURES)(attach(pixels, TOKENS).feature_map)
+    tokens = layers.Identity(name=FEATURES)(attach(pixels, DINO_BLOCKS).feature_map)
     logits = decoder(tokens, pixels, classes)
     return layers.Resizing(*pixels.shape[1:3], name="logits")(logits)
 

@@ -10,7 +10,7 @@ import pandas as pd
 from keras import layers
 
 from data_tools.support.errors import InputError
-from fridgesnap_ml.core.backbones.registry import get_backbone
+from fridgesnap_ml.core.backbones.registry import DINO_BLOCKS, get_backbone
 from fridgesnap_ml.core.backbones.spec import Backbone
 from fridgesnap_ml.core.training.own_network import Builder, build_own
 from segmentation.config import DINO, RESNET, Recipe
@@ -53,7 +53,7 @@ NETWORKS = {
         objectives.PIXELS_WITH_DICE,
         0.05,
         light.trained_part,
-        light.TOKENS,
+        DINO_BLOCKS,
         "int8",
     ),
 }

@@ -53,11 +53,15 @@ _FIGURES = {
 
 
 def example_pictures(segmenter: Segmenter, dataset: MaskSet) -> list[list[tuple[str, str]]]:
-    """For a few evenly spaced test photos: the truth, the prediction and a Grad-CAM."""
-    test, rows = dataset.part("test"), []
-    for pair in test[:: max(1, len(test) // _EXAMPLES)][:_EXAMPLES]:
+    """For a few evenly spaced test photos: the truth, the prediction and a Grad-CAM.
+
+    A run without test photos shows some that it learnt from.
+    """
+    pairs, rows = dataset.part("test") or dataset.part("train"), []
+    for pair in pairs[:: max(1, len(pairs) // _EXAMPLES)][:_EXAMPLES]:
         photo = read_photo(pair.photo.path, 448)
-        pictures = [(overlay(photo, pair.labels(), dataset.classes), f"truth: {pair.photo.name}")]
+        caption = f"{'truth' if pair.photo.split == 'test' else 'learnt'}: {pair.photo.name}"
+        pictures = [(overlay(photo, pair.labels(), dataset.classes), caption)]
         if segmenter.card.kind == "segmenter":
             pictures.append(
                 (overlay(photo, segmenter.segment(pair.photo.path), dataset.classes), "predicted")
@@ -102,6 +106,8 @@ def write_report(run: Run, winner: str, others: Mapping[str, Record]) -> None:
             key: (title, [r.name for r in members], metric)
             for key, (title, members, metric) in _FIGURES.items()
         }
+    elif not _has_test(run):
+        tables, figures = {}, {}
     else:
         is_segmenter = winner in segmenters
         tables = {
@@ -123,7 +129,8 @@ def write_report(run: Run, winner: str, others: Mapping[str, Record]) -> None:
         note = EXPLANATION if name == "averages" else ""
         sections.append(Section(TITLES[name], note, content.drop(columns="data")))
     for key, (title, names, metric) in figures.items():
-        histories = {name: records[name].history for name in names}
+        if not (histories := {n: records[n].history for n in names if records[n].history}):
+            continue
         sections.append(
             Section(
                 title, plot=plots.learning_curves(run.plot_path(key), histories, [metric, "loss"])
@@ -141,12 +148,22 @@ def write_report(run: Run, winner: str, others: Mapping[str, Record]) -> None:
     figures_9_and_10 = " (Figures 9 and 10)" if is_ablation else ""
     for name, record in records.items():
         title = f"Masks and Grad-CAM: {name}{figures_9_and_10}"
-        sections.append(Section(title, galleries=record.pictures))
+        if record.pictures:
+            sections.append(Section(title, galleries=record.pictures))
     write_run_page(run, "Segmentation", f"{_summary(run)} model.keras is {winner}.", sections)
+
+
+def _has_test(run: Run) -> bool:
+    return bool((run.table("split").split == "test").any())
 
 
 def _summary(run: Run) -> str:
     """The saved model's score, and what to do next."""
+    if not _has_test(run):
+        return (
+            f"The model outlines {counted(len(run.data.classes) - 1, 'food')}. It has no score, "
+            "for want of drawn masks to test on: look at what segmentation.predict draws."
+        )
     best = run.table("trials").query("winner").iloc[0]
     count = int((run.table("split").split == "test").sum())
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from data_tools.datasets.mask_set import MaskSet, Pair, load_masks
+from data_tools.datasets.mask_set import MaskSet, Pair, load_masks, unchanged_image
 from data_tools.datasets.mask_sources import as_indices
 from data_tools.datasets.sources import Data, read_source
 from data_tools.datasets.splits import leaked
@@ -23,8 +23,10 @@ from data_tools.support.parallel import thread_map
 from fridgesnap_ml.core.runs.intervals import with_intervals
 from fridgesnap_ml.core.runs.report import Evaluation
 from fridgesnap_ml.core.serving.engines import ENGINES
+from fridgesnap_ml.core.serving.model import is_ready_model
 from segmentation.metrics import counts, scores
-from segmentation.serving.segmenter import Segmenter, labels_at, load_segmenter
+from segmentation.serving.loading import load_segmenter
+from segmentation.serving.segmenter import Segmenter, labels_at
 
 
 def evaluate(
@@ -33,7 +35,8 @@ def evaluate(
     """Score a saved model, or a folder of `<stem>.png` masks, on a data set's test split.
 
     Args:
-        model: A model's file or folder, a loaded segmenter, or a folder of masks from another tool.
+        model: "foods", a model's file or folder, a loaded segmenter, or a folder of masks from
+            another tool.
         data: Any data set with masks or outlines, or images with masks, which are all scored.
             Photos that the model was trained on are left out.
         limit: Use at most this many photos in all, as a run with that limit did.
@@ -48,6 +51,7 @@ def evaluate(
     folder = Path(model) if isinstance(model, str | Path) else None
     if (
         folder
+        and not is_ready_model(model)
         and folder.is_dir()
         and not any((folder / f"model{suffix}").exists() for suffix in ENGINES)
     ):
@@ -65,7 +69,8 @@ def held_out_pairs(
     """The test pairs that a model was not trained on, and the number that it was."""
     run_folder = segmenter.path.parent if segmenter.path else None
     listing = read_source(data, "outlines", segmenter.classes)
-    if not isinstance(data, str | Path) and not any(photo.split for photo in listing.photos):
+    scores_all = segmenter.card.from_names or not isinstance(data, str | Path)
+    if scores_all and not any(photo.split for photo in listing.photos):
         listing = replace(listing, photos=[replace(p, split="test") for p in listing.photos])
     dataset = load_masks(listing, limit, split_seed, run_folder, test_only=True)
     dataset = dataset.with_classes(segmenter.card.classes)
@@ -76,8 +81,8 @@ def held_out_pairs(
 
 
 def score_model(segmenter: Segmenter, dataset: MaskSet) -> Evaluation:
-    test, size = dataset.part("test"), segmenter.card.size
-    outputs = map(segmenter.logits, thread_map(lambda pair: pair.pixels(size), test))
+    test = dataset.part("test")
+    outputs = thread_map(lambda pair: segmenter.logits_of(unchanged_image(pair.photo)), test)
     if segmenter.card.kind == "multi-label":
         logits = np.array(list(progress(outputs, "Scoring", len(test))))
         true = np.array([pair.foods(len(dataset.classes)) for pair in test])
@@ -90,7 +95,7 @@ def score_model(segmenter: Segmenter, dataset: MaskSet) -> Evaluation:
 
     def predictions() -> Iterable[tuple[np.ndarray, np.ndarray]]:
         for logits, truth in zip(outputs, thread_map(Pair.labels, test), strict=True):
-            losses.append(scores.pixel_loss(logits, resize_labels(truth, size)))
+            losses.append(scores.pixel_loss(logits, resize_labels(truth, len(logits))))
             yield truth, labels_at(logits, truth.shape)
 
     evaluation = _score_masks(dataset, predictions())

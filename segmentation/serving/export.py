@@ -12,9 +12,11 @@ from data_tools.images.masks import resize_labels
 from fridgesnap_ml.core.export.checked import Check, Export, export_model
 from fridgesnap_ml.core.export.source import Interface
 from fridgesnap_ml.core.export.tflite import Tables
+from fridgesnap_ml.core.runs.folder import Run
 from segmentation.metrics import counts, scores
 from segmentation.serving.evaluation import held_out_pairs
-from segmentation.serving.segmenter import Segmenter, load_segmenter
+from segmentation.serving.loading import load_segmenter
+from segmentation.serving.segmenter import Segmenter
 
 _CHECK_PHOTOS = 100
 _MEDIAPIPE_SOFTMAX = 2  # the activation that MediaPipe should apply to the logits
@@ -60,11 +62,19 @@ def export(
     )
 
 
+def _on_drawings() -> Check:
+    drawings = load_masks("sample")
+    return Check(drawings.title, [pair.photo.path for pair in drawings.part("test")])
+
+
 def _find_check(original: Segmenter, data: Data | None) -> Check:
     split = Path(original.path or "").parent / stored.FILE_NAME
     if data is None and not ((root := stored.data_root(split)) and root.exists()):
-        drawings = load_masks("sample")
-        return Check(drawings.title, [pair.photo.path for pair in drawings.part("test")])
+        return _on_drawings()
+    if data is None and not (run := Run(split.parent)).photos("test"):
+        drafted = map(Path, run.table("drafts").path) if run.has("drafts.csv") else []
+        paths = list(filter(Path.exists, [*run.photos("train"), *drafted]))[:_CHECK_PHOTOS]
+        return Check("the photos that it learnt from", paths) if paths else _on_drawings()
     dataset = held_out_pairs(original, split if data is None else data)[0]
     pairs, size, classes = dataset.pairs[:_CHECK_PHOTOS], original.card.size, len(dataset.classes)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from data_tools.images.inputs import Images, OneImage, is_one_image, one_image
+from data_tools.images.inputs import Images, InputImage, OneImage, is_one_image, one_image
 from data_tools.images.overlay import food_shares, overlay
 from data_tools.support.errors import InputError
 from fridgesnap_ml.core.numerics import sigmoid, softmax
@@ -21,6 +21,9 @@ from fridgesnap_ml.core.serving.results import Result
 
 if TYPE_CHECKING:
     import keras
+
+_UNCERTAINTY_SIDE = 64
+_LEAST_FOOD = 0.02  # of the photo, so that a doubt about a crumb does not rank first
 
 
 def labels_at(logits: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -53,6 +56,14 @@ def labels_at(logits: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return labels
 
 
+def uncertainty_of(logits: np.ndarray) -> float:
+    """The share of the food area that the model's own probabilities expect to be wrong."""
+    step = max(1, len(logits) // _UNCERTAINTY_SIDE)
+    probabilities = softmax(logits[::step, ::step])
+    wrong, food = 1 - probabilities.max(axis=-1), 1 - probabilities[..., 0]
+    return float(wrong.mean() / (food.mean() + _LEAST_FOOD))
+
+
 @dataclass(frozen=True, eq=False)
 class Segmentation(Result):
     """One photo's mask.
@@ -62,10 +73,12 @@ class Segmentation(Result):
         classes: The name of each index, background first.
         shares: A table of every food, largest first, with its `pixels`, its `share` of the area
             that is food, and its `share_of_photo`.
+        uncertainty: From 0 to 1, the share of the food area that the model expects to be wrong.
     """
 
     mask: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.uint8), repr=False)
     classes: list[str] = field(default_factory=list)
+    uncertainty: float = 0.0
 
     @property
     def shares(self) -> pd.DataFrame:
@@ -81,6 +94,7 @@ class Segmentation(Result):
             "size": list(self.mask.shape[::-1]),
             "classes": self.classes,
             "shares": self.shares.to_dict("records"),
+            "uncertainty": self.uncertainty,
             "mask": base64.b64encode(content.getvalue()).decode(),
         }
 
@@ -100,6 +114,14 @@ class Segmenter(SavedModel):
     def logits(self, pixels: np.ndarray) -> np.ndarray:
         """For one RGB picture in 0-255."""
         return self.outputs(pixels[np.newaxis])[0]
+
+    def logits_of(self, image: InputImage) -> np.ndarray:
+        """For a photo, as a square map of it."""
+        return self.logits(image.square(self.card.size))
+
+    def having_seen(self, image: InputImage, mask: np.ndarray) -> "Segmenter":
+        """A segmenter for later photos of this same tray. A trained network stays as it is."""
+        return self
 
     def probabilities(self, pixels: np.ndarray) -> np.ndarray:
         return softmax(self.outputs(pixels), axis=-1)
@@ -126,8 +148,9 @@ class Segmenter(SavedModel):
         if not is_one_image(images):
             return list(PhotoBatch(images).map(self.predict, Segmentation, "Segmenting", None))
         image = one_image(images)
-        mask = labels_at(self.logits(image.square(self.card.size)), image.size[::-1])
-        return Segmentation(image, mask, self.card.classes)
+        logits = self.logits_of(image)
+        mask = labels_at(logits, image.size[::-1])
+        return Segmentation(image, mask, self.card.classes, uncertainty_of(logits))
 
     def segment(self, image: OneImage) -> np.ndarray:
         """Just the mask of one photo.
@@ -163,21 +186,3 @@ class Segmenter(SavedModel):
         weights = (region / region.sum()).astype(np.float32)
         heat = gradcam(pixels, lambda x: keras.ops.sum(x[..., index] * weights, (1, 2)), method)
         return index, float(own[region].mean()), True, heat
-
-
-def load_segmenter(
-    path: str | Path | Segmenter, kinds: tuple[str, ...] = Segmenter.kinds
-) -> Segmenter:
-    """Open a segmenter or a multi-label model.
-
-    Args:
-        path: A `.keras`, `.tflite` or `.onnx` file, or the folder that holds one.
-        kinds: The kinds of model to accept.
-
-    Returns:
-        The `Segmenter`.
-
-    >>> load_segmenter("runs/trays").classes[0]
-    'background'
-    """
-    return Segmenter.load(path, *kinds)

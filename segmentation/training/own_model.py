@@ -9,7 +9,8 @@ from data_tools.support.errors import InputError
 from data_tools.support.outputs import Outputs
 from fridgesnap_ml.core.runtime.host import building_models
 from fridgesnap_ml.core.serving.card import Card, checked_class_names, save_model
-from segmentation.serving.segmenter import Segmenter, load_segmenter
+from segmentation.serving.loading import load_segmenter
+from segmentation.serving.segmenter import Segmenter
 from segmentation.training.dataset import MaskedPhotos
 
 if TYPE_CHECKING:

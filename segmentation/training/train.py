@@ -1,26 +1,23 @@
 """A sequence of recipes, from data to report: one model with its parents, or the ablation."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from data_tools.datasets.folds import folds_of
-from data_tools.datasets.mask_set import MaskSet, load_masks
+from data_tools.datasets.mask_set import MaskSet
 from data_tools.datasets.sources import Data, read_source
-from data_tools.datasets.training_photos import TrainingPhotos
 from data_tools.support.console import say
-from data_tools.support.errors import InputError
+from data_tools.support.errors import InputError, option
 from data_tools.support.files import fingerprint
+from data_tools.support.outputs import require_outside
 from data_tools.support.scratch import atomic
-from fridgesnap_ml.core.backbones.registry import describe_weights, registered_weights
-from fridgesnap_ml.core.features.extract import fastest_spec
+from fridgesnap_ml.core.backbones.registry import registered_weights
+from fridgesnap_ml.core.class_names import Classes
 from fridgesnap_ml.core.runs.folder import Run
-from fridgesnap_ml.core.runs.record import Record
-from fridgesnap_ml.core.serving.card import Card, attach_card
-from fridgesnap_ml.core.serving.engines import engine_after_training
 from fridgesnap_ml.core.training.cluster import extracting_on
 from fridgesnap_ml.core.training.driver import Experiment, drive
 from fridgesnap_ml.core.training.losses import Loss
@@ -28,26 +25,27 @@ from fridgesnap_ml.core.training.own_network import (
     Builder,
     checked_rows,
     network_digest,
-    users_part,
 )
 from fridgesnap_ml.core.training.tracking import Callbacks, Tracking
 from segmentation import config
 from segmentation.config import Recipe
-from segmentation.reports.page import example_pictures, write_report
-from segmentation.serving.evaluation import score_model
-from segmentation.serving.segmenter import Segmenter, load_segmenter
+from segmentation.reports.page import write_report
+from segmentation.serving.loading import load_segmenter
 from segmentation.training.customise import recipes_for
-from segmentation.training.own_model import flat_segmenter
+from segmentation.training.drafts import with_drafts
+from segmentation.training.fitting import fit_names, fit_network
+from segmentation.training.material import Material, load_material
 
 _ABLATION = "segmentation.ablation"
 
 
 def train(
-    data: Data,
+    data: Data | None = None,
     out: str | Path | None = None,
     recipe: str | Builder | None = None,
     *,
-    classes: Sequence[str] = (),
+    classes: Classes | None = None,
+    unlabelled: str | Path | None = None,
     backbones: str | Sequence[str] | None = None,
     loss: Loss | None = None,
     class_weights: bool = False,
@@ -69,12 +67,14 @@ def train(
     A setting that is None keeps the recipe's value.
 
     Args:
-        data: Any data set with masks or outlines.
+        data: Any data set with masks, outlines or boxes. With `classes`, there need be none.
         out: The run folder. By default, one in `runs/` that is named after the settings and data.
         recipe: "best", one of the paper's models such as "unet", or your own function
             `build(classes, size)`, which returns a Keras model that takes RGB in 0-255. The
             default is "best", or "unet" with `backbones`.
-        classes: What the values mean in masks that are given in memory, background first.
+        classes: The foods' names, to learn from them too: a file with a name a line, a list, or a
+            mapping to descriptions. For masks in memory, what their values mean, background first.
+        unlabelled: A folder of photos, on which the model then teaches a small one that exports.
         backbones: A convolutional backbone, as the U-Net's encoder.
         loss: "cross-entropy", "dice", "focal", a sum such as "dice+focal", or a Keras loss. A
             function of your own is given class indices and logits.
@@ -109,12 +109,38 @@ def train(
     settings |= {"folds": folds, **registered_weights([last.backbone])}
     if last.build:
         settings["network"] = network_digest(last.build, size or last.size)
-    if not isinstance(data, str | Path):
-        data = read_source(data, "outlines", classes)
-    elif classes:
-        raise InputError("classes= is for masks in memory; a data set on disk has its own list")
+    if not (data is None or isinstance(data, str | Path)):
+        if isinstance(classes, str | Path | Mapping):
+            raise InputError("for masks in memory, classes= is the list of what their values mean")
+        data, classes = read_source(data, "outlines", classes or ()), None
+    if data is None or classes is not None or unlabelled is not None:
+        _check_with_names(settings, data, classes, unlabelled, out)
+        settings["names"] = True
+    load = partial(load_material, data, classes, unlabelled)
     tracking = Tracking.of(callbacks, tensorboard)
-    return _run("segmentation.train", wanted, data, out, settings, tracking, ray)
+    return _run("segmentation.train", wanted, data, load, out, settings, tracking, ray)
+
+
+def _check_with_names(
+    settings: Mapping[str, Any],
+    data: Data | None,
+    classes: Classes | None,
+    unlabelled: str | Path | None,
+    out: str | Path | None,
+) -> None:
+    if data is None and classes is None:
+        raise InputError(f"give {option('data')}, {option('classes')} or both")
+    if settings["model"] != config.DEFAULT:
+        raise InputError(
+            f"{option('classes')} and {option('unlabelled')} are for the recipe {config.DEFAULT}"
+        )
+    if unlabelled is not None and out is not None:
+        require_outside(Path(out), Path(unlabelled))
+    unused = [] if data is not None else ["folds", "limit"]
+    if data is None and unlabelled is None:
+        unused += ["size", "epochs", "learning_rate", "batch_size", "loss", "class_weights"]
+    if given := next((name for name in unused if settings[name]), None):
+        raise InputError(f"{option(given)} does nothing without {option('data')}")
 
 
 def ablation(
@@ -160,13 +186,15 @@ def ablation(
     settings |= {"batch_size": batch_size, "seed": seed, "split_seed": split_seed}
     tracking = Tracking.of(callbacks, tensorboard)
     wanted, networks = [*config.TABLE_4, *config.TABLE_5], checked_rows(own, (*config.RECIPES,))
-    return _run(_ABLATION, wanted, data, out, settings, tracking, None, networks)
+    load = partial(load_material, data, None, None)
+    return _run(_ABLATION, wanted, data, load, out, settings, tracking, None, networks)
 
 
 def _run(
     command: str,
     wanted: Sequence[Recipe],
-    data: Data,
+    data: Data | None,
+    load: Callable[..., Material],
     out: str | Path | None,
     settings: dict[str, Any],
     tracking: Tracking,
@@ -176,12 +204,13 @@ def _run(
     changes = {name: settings[name] for name in ("size", "epochs", "learning_rate", "batch_size")}
     customised = [recipe.with_settings(**changes) for recipe in wanted]
 
-    def plan(dataset: MaskSet) -> list[Recipe]:
-        return [recipe.for_photos(len(dataset.part("train"))) for recipe in customised]
+    def resolved(dataset: Material) -> list[dict[str, Any]]:
+        photos = len(dataset.part("train")) + len(dataset.unlabelled)
+        return [recipe.for_photos(max(photos, 1)).columns for recipe in customised]
 
-    def execute(run: Run, dataset: MaskSet) -> None:
+    def execute(run: Run, dataset: Material) -> None:
         with extracting_on(ray, run):
-            winner = _execute(run, dataset, plan(dataset), tracking.inside(run.folder))
+            winner = _execute(run, dataset, customised, tracking.inside(run.folder))
         others = {}
         for name, build in (own or {}).items():
             digest = fingerprint(network_digest(build, customised[0].size))[:8]
@@ -191,13 +220,13 @@ def _run(
             ]
         write_report(run, winner, others)
 
-    load = partial(load_masks, data, settings["limit"], settings["split_seed"])
+    load = partial(load, settings["limit"], settings["split_seed"])
     experiment = Experiment(
         command,
         settings,
         load,
         execute,
-        lambda dataset: [recipe.columns for recipe in plan(dataset)],
+        resolved,
         # The user's functions may have changed, which only their own runs can tell.
         lambda run: run.is_finished and not own,
         [partial(load, fold=fold) for fold in folds_of(settings.get("folds"))],
@@ -206,77 +235,55 @@ def _run(
     return drive(experiment, data, out)
 
 
-def _execute(run: Run, dataset: MaskSet, plan: list[Recipe], tracking: Tracking) -> str:
+def _execute(run: Run, material: Material, plan: list[Recipe], tracking: Tracking) -> str:
     """Train what the run lacks, and return the name of the model that becomes `model.keras`."""
-    left = []
-    for recipe in plan:
+    if material.descriptions is not None:
+        winner = _with_names(run, material, plan[0], tracking)
+    else:
+        _train_missing(run, material, plan, tracking)
+        winner = _best_on_validation(run) if run.command == _ABLATION else plan[-1].name
+    with atomic(run.model_path) as draft:
+        shutil.copyfile(run.trial_path(winner, ".keras"), draft)
+    return winner
+
+
+def _with_names(run: Run, material: Material, small: Recipe, tracking: Tracking) -> str:
+    """The model from names, or the small one if many masks make it better; then any student."""
+    if not _is_trained(run, config.NAMES):
+        fit_names(run, material)
+    if material.has_many_masks:
+        _train_missing(run, material, [small], tracking)
+    teacher = _best_on_validation(run)
+    if not material.unlabelled:
+        return teacher
+    if not _is_trained(run, config.STUDENT):
+        segmenter = load_segmenter(run.trial_path(teacher, ".keras"))
+        taught = with_drafts(run, segmenter, material, list(material.unlabelled))
+        _train_missing(run, taught, [replace(small, name=config.STUDENT)], tracking)
+    return config.STUDENT
+
+
+def _train_missing(run: Run, dataset: MaskSet, plan: list[Recipe], tracking: Tracking) -> None:
+    left, photos = [], len(dataset.part("train"))
+    for recipe in (each.for_photos(photos) for each in plan):
         record = run.record(recipe.name)
-        if not (record and run.trial_path(recipe.name, ".keras").exists()):
+        if not (record and _is_trained(run, recipe.name)):
             left.append(recipe)
         elif left and not recipe.columns.items() <= record.settings.items():
             raise InputError(f"{run.folder} holds {recipe.name} from another recipe")
     if len(left) > 1:
         from segmentation.training.estimate import estimate_seconds
 
-        seconds = estimate_seconds(left, len(dataset.part("train")), len(dataset.classes))
+        seconds = estimate_seconds(left, photos, len(dataset.classes))
         hours, minutes = divmod(1 + int(seconds // 60), 60)
         say(f"{len(left)} models to train, in roughly {hours} h {minutes} min")
     for recipe in left:
-        _train_one(run, recipe, dataset, tracking)
-    winner = plan[-1].name
-    if run.command == _ABLATION:
-        winner = max(run.records(), key=lambda record: record.results.get("val_miou", -1)).trial
-    with atomic(run.model_path) as draft:
-        shutil.copyfile(run.trial_path(winner, ".keras"), draft)
-    return winner
+        fit_network(run, recipe, dataset, tracking)
 
 
-def _train_one(run: Run, recipe: Recipe, dataset: MaskSet, tracking: Tracking) -> None:
-    import keras
+def _is_trained(run: Run, name: str) -> bool:
+    return bool(run.record(name)) and run.trial_path(name, ".keras").exists()
 
-    from segmentation.models.zoo import network_of
-    from segmentation.training.stages import fit_in_stages
 
-    keras.backend.clear_session()
-    seed, checkpoints = run.settings["seed"], run.folder / "checkpoints" / recipe.name
-    parent = None
-    if recipe.starts_from:
-        parent = load_segmenter(run.trial_path(recipe.starts_from, ".keras")).keras_model
-    augment = run.settings.get("augment", False)
-    model, kept, history = fit_in_stages(
-        recipe, dataset, parent, checkpoints, seed, augment, tracking
-    )
-
-    network = network_of(recipe)
-    cam_layers = [network.cam_layer]
-    if recipe.build:
-        trained = users_part(model.layers[1])
-        model, cam_layers = flat_segmenter(trained, len(dataset.classes), "none", recipe.size)
-    spec = network.cached and fastest_spec(network.cached, recipe.size)
-    card = Card(
-        network.objective.kind,
-        dataset.classes,
-        recipe.size,
-        cam_layers,
-        dataset.title,
-        weights=describe_weights(network.backbones),
-        quantize=network.quantize,
-        compiled_backbone=spec.key if spec and spec.int8 else "",
-        training_photos=TrainingPhotos.of(
-            pair.photo for pair in dataset.pairs if pair.photo.split != "test"
-        ),
-    )
-    with atomic(run.trial_path(recipe.name, ".keras")) as draft:
-        model.save(draft)
-        segmenter = Segmenter(card, engine_after_training(draft, card, model))
-        tested = score_model(segmenter, dataset)
-        scores = {f"test_{name}": value for name, value in tested.scores.items()}
-        attach_card(draft, replace(card, scores=scores))
-    if tested.per_class is not None:
-        run.write_table(f"trials/{recipe.name}", tested.per_class)
-    results = {"parameters": model.count_params(), "seconds": sum(e["seconds"] for e in history)}
-    results |= scores | {name: value for name, value in kept.items() if name.startswith("val_")}
-    pictures = example_pictures(segmenter, dataset)
-    settings = recipe.columns | {"seed": seed}
-    run.write_record(Record(recipe.name, settings, "ok", results, history, pictures))
-    shutil.rmtree(checkpoints.parent)
+def _best_on_validation(run: Run) -> str:
+    return max(run.records(), key=lambda record: record.results.get("val_miou", -1)).trial

@@ -2,7 +2,7 @@ import pytest
 
 from data_tools.support.errors import InputError
 from fridgesnap_ml import api, vocabulary
-from fridgesnap_ml.classification.linear.class_names import read_classes
+from fridgesnap_ml.core.class_names import read_classes
 
 
 @pytest.mark.parametrize(

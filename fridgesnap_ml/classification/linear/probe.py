@@ -2,14 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
-from data_tools.datasets.grouping import group_photos
-from data_tools.datasets.inspection import inspect_unlabelled
 from data_tools.datasets.manifest import Manifest
-from data_tools.datasets.summary import announce_left_out
 from data_tools.formats.listing import Photo
 from data_tools.images.views import WHOLE, View
 from data_tools.support.errors import InputError
@@ -120,14 +116,3 @@ def fit_probe_on_tuned(features: np.ndarray, manifest: Manifest) -> tuple[Fitted
     open_set = replace(open_set, threshold=-lowest_kept(-residuals, is_right))
     blend = replace(blend, head=head, held_out_logits=blend.held_out_logits / temperature)
     return FittedProbe(blend, open_set, residuals <= open_set.threshold), float(is_right.mean())
-
-
-def unlabelled_photos(folder: Path, manifest: Manifest) -> list[Photo]:
-    """A folder's readable photos, less any copy of a labelled one, which may be a test photo."""
-    listing = inspect_unlabelled(folder)
-    announce_left_out(listing.left_out)
-    grouped = group_photos([replace(p, scene="") for p in (*manifest.photos, *listing.photos)])[0]
-    labelled = {photo.copy_set for photo in grouped if photo.label}
-    if not (new := [photo for photo in grouped if photo.copy_set not in labelled]):
-        raise InputError(f"{folder} has no readable photos that are not already in the data")
-    return new

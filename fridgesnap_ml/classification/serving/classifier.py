@@ -83,12 +83,12 @@ class Prediction(Result):
         return len(self.guesses)
 
     def _draw(self, photo: Image.Image) -> Image.Image:
-        from data_tools.images.drawing import for_display, with_legend
+        from data_tools.images.drawing import for_display, with_caption
 
         lines = [f"{guess.label} {guess.probability:.1%}" for guess in self.guesses]
         if not self.known:
             lines.insert(0, "none of these; nearest:")
-        return with_legend(for_display(photo), [(line, None) for line in lines])
+        return with_caption(for_display(photo), lines)
 
     def _fields(self) -> dict[str, Any]:
         guesses = [{"label": each.label, "probability": each.probability} for each in self.guesses]

@@ -8,15 +8,13 @@ from filelock import FileLock
 
 from data_tools.images.decode import DECODER_VERSION
 from data_tools.support.console import say
-from data_tools.support.errors import InputError
 from data_tools.support.files import cache_root, fingerprint
 from fridgesnap_ml import vocabulary
 from fridgesnap_ml.classification.linear.config import BEST
 from fridgesnap_ml.classification.serving.classifier import Classifier
 from fridgesnap_ml.core.runtime.host import building_models
-from fridgesnap_ml.core.serving.engines import ENGINES
+from fridgesnap_ml.core.serving.model import FOODS, is_ready_model
 
-FOODS = "foods"
 _VERSION = 2  # part of its folder's name: raise it when a change here alters its answers
 
 
@@ -32,15 +30,7 @@ def load_classifier(model: str | Path | Classifier) -> Classifier:
     >>> load_classifier("runs/best").classes
     ['banana', 'cucumber', 'tomato']
     """
-    if not isinstance(model, str | Path):
-        return Classifier.load(model)
-    is_own = any(Path(model, f"model{suffix}").is_file() for suffix in ENGINES)
-    if model == FOODS and is_own:
-        raise InputError(
-            f"{FOODS!r} is both the ready model and a model's folder here; write ./{FOODS} for "
-            "the folder, or run from another folder for the ready one"
-        )
-    return Classifier.load(_foods_model() if model == FOODS else model)
+    return Classifier.load(_foods_model() if is_ready_model(model) else model)
 
 
 def _foods_model() -> Path:

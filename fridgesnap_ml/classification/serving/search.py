@@ -38,9 +38,9 @@ class Match(Result):
     score: float = 0.0
 
     def _draw(self, photo: Image.Image) -> Image.Image:
-        from data_tools.images.drawing import for_display, with_legend
+        from data_tools.images.drawing import for_display, with_caption
 
-        return with_legend(for_display(photo), [(f"{self.score:.3f}", None)])
+        return with_caption(for_display(photo), [f"{self.score:.3f}"])
 
     def _fields(self) -> dict[str, Any]:
         return {"score": self.score}

@@ -11,12 +11,11 @@ from data_tools.datasets.corrections import Corrections
 from data_tools.datasets.folds import Fold, folds_of
 from data_tools.datasets.manifest import Manifest, load_manifest
 from data_tools.datasets.sources import Data, read_source
+from data_tools.datasets.unlabelled import unlabelled_photos
 from data_tools.support.errors import InputError, option
 from data_tools.support.files import fingerprint, printable
 from data_tools.support.names import class_key
-from fridgesnap_ml.classification.linear.class_names import Classes, read_classes
 from fridgesnap_ml.classification.linear.config import Probe
-from fridgesnap_ml.classification.linear.probe import unlabelled_photos
 from fridgesnap_ml.classification.paper.cluster import executor_for
 from fridgesnap_ml.classification.paper.config import Trial
 from fridgesnap_ml.classification.paper.scheduler import TrialScheduler
@@ -27,6 +26,7 @@ from fridgesnap_ml.classification.training.own_network import OwnNetwork, run_ow
 from fridgesnap_ml.classification.training.probe_run import run_probe
 from fridgesnap_ml.classification.training.recipes import Distillation
 from fridgesnap_ml.core.backbones.registry import registered_weights
+from fridgesnap_ml.core.class_names import Classes, read_classes
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.training.cluster import extracting_on
 from fridgesnap_ml.core.training.driver import Experiment, drive
@@ -150,7 +150,9 @@ def train(
         options["few_photos"] = is_ours
         manifest = load_manifest(data, limit_per_class, split_seed, folder, **options)
         if unlabelled:
-            return replace(manifest, unlabelled=unlabelled_photos(Path(unlabelled), manifest))
+            return replace(
+                manifest, unlabelled=unlabelled_photos(Path(unlabelled), manifest.photos)
+            )
         return manifest
 
     def execute(run: Run, manifest: Manifest) -> None:

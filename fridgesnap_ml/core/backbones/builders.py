@@ -82,6 +82,12 @@ def siglip(x: "KerasTensor", backbone: Backbone) -> BackboneOutputs:
     return transformers.siglip(x, weights.download(backbone))
 
 
+def siglip_patches(x: "KerasTensor", backbone: Backbone) -> BackboneOutputs:
+    from fridgesnap_ml.core.backbones import transformers, weights
+
+    return with_pooling(transformers.siglip_patches(x, weights.download(backbone)))
+
+
 def owlvit(x: "KerasTensor", backbone: Backbone) -> BackboneOutputs:
     from fridgesnap_ml.core.backbones import owlvit, weights
 

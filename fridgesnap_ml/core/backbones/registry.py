@@ -11,6 +11,7 @@ from fridgesnap_ml.core.backbones.builders import (
     keras_application,
     owlvit,
     siglip,
+    siglip_patches,
     text_encoder,
     timm_convnet,
 )
@@ -81,6 +82,18 @@ OWLVIT = Backbone("owlvit_base", owlvit,
                   Preprocessing((122.771, 116.746, 104.094), (68.5005, 66.6322, 70.3232)),
                   518, "Apache-2.0", text=partial(text_encoder, "owlvit"), int8=True)
 # fmt: on
+# An embedding for each patch, which can be compared with texts.
+SIGLIP_PATCHES = replace(
+    BACKBONES["siglip2_base"], name="siglip2_base-patches", build=siglip_patches
+)
+# Earlier blocks know more of edges and textures than the last one does.
+DINO_BLOCKS = replace(
+    BACKBONES["dinov2_small"],
+    name="dinov2_small-blocks",
+    build=partial(dinov2, earlier=(6, 9)),
+    channels=3 * 384,
+    int8=True,
+)
 REGISTERED: dict[str, Backbone] = {}  # backbones that the user registered in this process
 
 

@@ -47,21 +47,41 @@ def dinov2(
 def siglip(x: KerasTensor, checkpoint: Checkpoint) -> tuple[KerasTensor, KerasTensor]:
     """The grid of patch tokens, and the image embedding joined to their mean."""
     tensor = blocks.within(checkpoint, "vision_model")
+    grid = _siglip_tokens(x, tensor)
+    # Attention pooling has one learned query. We store it as the bias of a projection whose kernel
+    # is zero.
+    (kernel, bias), key, value = _pooling_projections(tensor)
+    query = (np.zeros_like(kernel), tensor("head.probe")[0, 0] @ kernel + bias)
+    x = layers.Reshape((-1, grid.shape[-1]))(grid)
+    embedding = _siglip_embedding(attend(x[:, :1], x, [query, key, value]), tensor)
+    return grid, layers.Concatenate()([embedding[:, 0], layers.GlobalAveragePooling2D()(grid)])
+
+
+def siglip_patches(x: KerasTensor, checkpoint: Checkpoint) -> KerasTensor:
+    """For each patch, the image embedding that pooling would give if it attended to that one alone.
+
+    These can be compared with texts, as in MaskCLIP (Zhou et al. 2022).
+    """
+    tensor = blocks.within(checkpoint, "vision_model")
+    *_, value = _pooling_projections(tensor)
+    return _siglip_embedding(dense(_siglip_tokens(x, tensor), value), tensor)
+
+
+def _siglip_tokens(x: KerasTensor, tensor: Checkpoint) -> KerasTensor:
     positions = tensor("embeddings.position_embedding.weight")
     projection = affine(tensor, "embeddings.patch_embedding")
     x, side = blocks.embed_patches(x, projection, positions, positions[:0])
     x = blocks.encoder(x, tensor, blocks.tanh_gelu)
-    grid = layers.Reshape((side, side, x.shape[-1]))(norm(x, tensor, "post_layernorm"))
+    return layers.Reshape((side, side, x.shape[-1]))(norm(x, tensor, "post_layernorm"))
 
-    # Attention pooling has one learned query. We store it as the bias of a projection whose kernel
-    # is zero.
+
+def _pooling_projections(tensor: Checkpoint) -> list[blocks.Affine]:
+    """The query, key and value projections of SigLIP's attention pooling."""
     kernels = np.split(tensor("head.attention.in_proj_weight").T, 3, axis=1)
-    biases = np.split(tensor("head.attention.in_proj_bias"), 3)
-    query = (np.zeros_like(kernels[0]), tensor("head.probe")[0, 0] @ kernels[0] + biases[0])
-    x = layers.Reshape((side * side, x.shape[-1]))(grid)
-    y = attend(x[:, :1], x, [query, (kernels[1], biases[1]), (kernels[2], biases[2])])
-    y = dense(y, affine(tensor, "head.attention.out_proj"))
-    y = y + blocks.feed_forward(
-        norm(y, tensor, "head.layernorm"), tensor, "head.mlp", blocks.tanh_gelu
-    )
-    return grid, layers.Concatenate()([y[:, 0], layers.GlobalAveragePooling2D()(grid)])
+    return list(zip(kernels, np.split(tensor("head.attention.in_proj_bias"), 3), strict=True))
+
+
+def _siglip_embedding(pooled: KerasTensor, tensor: Checkpoint) -> KerasTensor:
+    x = dense(pooled, affine(tensor, "head.attention.out_proj"))
+    normed = norm(x, tensor, "head.layernorm")
+    return x + blocks.feed_forward(normed, tensor, "head.mlp", blocks.tanh_gelu)

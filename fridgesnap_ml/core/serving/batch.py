@@ -40,18 +40,22 @@ class PhotoBatch:
             each_image(images) if self.is_live else all_images(images)
         )
         self.outputs: Outputs | None = None
-        self._files: dict[InputImage, list[str]] = {}
+        self._patterns = patterns
+        self._stems: dict[InputImage, str] = {}
         if out is not None:
             stems = output_stems(Path(image.name) for image in self.images)
-            for image, stem in zip(self.images, stems, strict=True):
-                self._files[image] = [pattern.format(stem) for pattern in patterns]
-            names = [*others, *(name for own in self._files.values() for name in own)]
+            self._stems = dict(zip(self.images, stems, strict=True))
+            names = [*others, *(name for image in self.images for name in self.files_of(image))]
             inputs = [*given_paths(images), *(image.path for image in self.images if image.path)]
             self.outputs = Outputs(out, names, inputs)
 
+    def stem_of(self, image: InputImage) -> str:
+        """The name that its files have, which no other photo's do."""
+        return self._stems[image]
+
     def files_of(self, image: InputImage) -> list[str]:
         """Its files' names in the output folder, in the order of the patterns."""
-        return self._files[image]
+        return [pattern.format(self._stems[image]) for pattern in self._patterns]
 
     def map(
         self,

@@ -42,6 +42,7 @@ class Card:
     quantize: str = "none"
     input_max: float = 255.0
     compiled_backbone: str = ""  # the cache key of the 8-bit backbone that the head was fitted on
+    from_names: bool = False  # a segmenter whose file holds only a head for the shared backbones
     training_photos: TrainingPhotos | None = None  # None where it is not known
 
     def __post_init__(self) -> None:

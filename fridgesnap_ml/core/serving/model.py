@@ -25,6 +25,17 @@ if TYPE_CHECKING:
 
 # Beside an export whose training photos' fingerprints would make it too large for an app.
 FINGERPRINTS_FILE = "training-photos.bin"
+FOODS = "foods"
+
+
+def is_ready_model(model: object) -> bool:
+    """Whether a user means `foods`, the model of either task that needs no training."""
+    if model == FOODS and any(Path(FOODS, f"model{suffix}").is_file() for suffix in ENGINES):
+        raise InputError(
+            f"{FOODS!r} is both the ready model and a model's folder here; write ./{FOODS} for "
+            "the folder, or run from another folder for the ready one"
+        )
+    return model == FOODS
 
 
 def model_file(path: str | Path) -> Path:
@@ -138,11 +149,12 @@ class SavedModel(ABC):
 
     @cached_property
     def gradcam(self) -> "GradCam":
+        graph = self.engine.graph
         if not self.can_explain:
             raise InputError("Grad-CAM needs a .keras model with a feature map, and TensorFlow")
         from fridgesnap_ml.core.serving.gradcam import GradCam
 
-        return GradCam(self.engine.graph, self.card.cam_layers)
+        return GradCam(graph, self.card.cam_layers)
 
     @cached_property
     def training_photos(self) -> TrainingPhotos:

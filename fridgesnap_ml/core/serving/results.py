@@ -34,7 +34,7 @@ class Result(ABC):
         return self.image.path
 
     def plot(self) -> Image.Image:
-        """The upright photo with the result drawn on it, at most 1,280 px wide and high."""
+        """The upright photo with the result drawn on it, at most 1,280 px, above any legend."""
         if self.problem:
             raise InputError(f"{self.image.name} has no result: {self.problem}")
         return self._draw(self.image.read(SHOWN_SIDE))
@@ -98,9 +98,9 @@ class Explanation(Result):
         return text if self.known else f"{text}, but none of these"
 
     def _draw(self, photo: Image.Image) -> Image.Image:
-        from data_tools.images.drawing import heat_overlay, with_legend
+        from data_tools.images.drawing import heat_overlay, with_caption
 
-        return with_legend(heat_overlay(photo, self.coarse_map), [(self.caption, None)])
+        return with_caption(heat_overlay(photo, self.coarse_map), [self.caption])
 
     def _fields(self) -> dict[str, Any]:
         names = ("label", "probability", "known", "method")

@@ -1,0 +1,129 @@
+"""Fit one model of a run, score it, and commit it with its record."""
+
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from data_tools.datasets.mask_set import MaskSet, Pair, unchanged_image
+from data_tools.datasets.training_photos import TrainingPhotos
+from data_tools.support.console import progress
+from data_tools.support.parallel import thread_map
+from data_tools.support.scratch import atomic
+from fridgesnap_ml.core.backbones.registry import describe_weights
+from fridgesnap_ml.core.features.extract import fastest_spec
+from fridgesnap_ml.core.runs.folder import Run
+from fridgesnap_ml.core.runs.record import Record
+from fridgesnap_ml.core.serving.card import Card, attach_card
+from fridgesnap_ml.core.serving.engines import engine_after_training
+from fridgesnap_ml.core.training.own_network import users_part
+from fridgesnap_ml.core.training.tracking import Tracking
+from segmentation.config import NAMES, Recipe
+from segmentation.reports.page import example_pictures
+from segmentation.serving.evaluation import score_model
+from segmentation.serving.from_names import NamesSegmenter, names_card
+from segmentation.serving.loading import load_segmenter
+from segmentation.serving.segmenter import Segmenter
+from segmentation.training.material import Material
+from segmentation.training.own_model import flat_segmenter
+from segmentation.zero_shot import learning
+from segmentation.zero_shot.head import Head
+from segmentation.zero_shot.scene import SIZE, read_scene
+from segmentation.zero_shot.storage import head_model
+
+_MOST_MASKS = 100  # a head from names gains little from more
+
+
+def fit_network(run: Run, recipe: Recipe, dataset: MaskSet, tracking: Tracking) -> None:
+    import keras
+
+    from segmentation.models.zoo import network_of
+    from segmentation.training.stages import fit_in_stages
+
+    keras.backend.clear_session()
+    seed, checkpoints = run.settings["seed"], run.folder / "checkpoints" / recipe.name
+    parent = None
+    if recipe.starts_from:
+        parent = load_segmenter(run.trial_path(recipe.starts_from, ".keras")).keras_model
+    augment = run.settings.get("augment", False)
+    model, kept, history = fit_in_stages(
+        recipe, dataset, parent, checkpoints, seed, augment, tracking
+    )
+
+    network = network_of(recipe)
+    cam_layers = [network.cam_layer]
+    if recipe.build:
+        trained = users_part(model.layers[1])
+        model, cam_layers = flat_segmenter(trained, len(dataset.classes), "none", recipe.size)
+    spec = network.cached and fastest_spec(network.cached, recipe.size)
+    card = Card(
+        network.objective.kind,
+        dataset.classes,
+        recipe.size,
+        cam_layers,
+        dataset.title,
+        weights=describe_weights(network.backbones),
+        quantize=network.quantize,
+        compiled_backbone=spec.key if spec and spec.int8 else "",
+        training_photos=_training_photos(dataset),
+    )
+
+    def opened(path: Path) -> Segmenter:
+        return Segmenter(card, engine_after_training(path, card, model))
+
+    results = {"parameters": model.count_params(), "seconds": sum(e["seconds"] for e in history)}
+    results |= {name: value for name, value in kept.items() if name.startswith("val_")}
+    record = Record(recipe.name, recipe.columns | {"seed": seed}, "ok", results, history)
+    _commit(run, record, model, opened, dataset)
+    shutil.rmtree(checkpoints.parent)
+
+
+def fit_names(run: Run, material: Material) -> None:
+    """A segmenter from the class names, corrected by any masks."""
+    assert material.descriptions is not None
+    start, seed = time.perf_counter(), run.settings["seed"]
+    (_, backgrounds), *foods = material.descriptions.items()
+    head = Head.from_names(dict(foods), backgrounds)
+    # Validation photos are held out only where they must choose between two models.
+    pairs = material.part("train") + ([] if material.has_many_masks else material.part("val"))
+    pairs = sorted(pairs, key=lambda pair: pair.photo.digest)[:_MOST_MASKS]
+
+    def sample(pair: Pair) -> learning.Sample:
+        scene = read_scene(unchanged_image(pair.photo))
+        return learning.sample(head, scene, pair.labels(), len(pairs), seed)
+
+    if pairs:
+        samples = progress(thread_map(sample, pairs), "Learning from masks", len(pairs))
+        head = learning.corrected(head, list(samples))
+    results = {"seconds": time.perf_counter() - start}
+    card = names_card(material.classes, material.title, _training_photos(material))
+    segmenter = NamesSegmenter(card, head)
+    if material.has_many_masks:
+        held = [replace(p, photo=replace(p.photo, split="test")) for p in material.part("val")]
+        results["val_miou"] = score_model(segmenter, replace(material, pairs=held)).scores["miou"]
+    settings = {"name": NAMES, "size": SIZE, "masks": len(pairs), "seed": seed}
+    record = Record(NAMES, settings, "ok", results)
+    _commit(run, record, head_model(head), lambda path: segmenter, material)
+
+
+def _training_photos(dataset: MaskSet) -> TrainingPhotos:
+    return TrainingPhotos.of(pair.photo for pair in dataset.pairs if pair.photo.split != "test")
+
+
+def _commit(
+    run: Run, record: Record, model: Any, opened: Callable[[Path], Segmenter], dataset: MaskSet
+) -> None:
+    """Save a Keras model with its card, and its record with any test scores."""
+    with atomic(run.trial_path(record.trial, ".keras")) as draft:
+        model.save(draft)
+        segmenter, scores = opened(draft), {}
+        if dataset.part("test"):
+            tested = score_model(segmenter, dataset)
+            scores = {f"test_{name}": value for name, value in tested.scores.items()}
+            if tested.per_class is not None:
+                run.write_table(f"trials/{record.trial}", tested.per_class)
+        attach_card(draft, replace(segmenter.card, scores=scores))
+    pictures = example_pictures(segmenter, dataset)
+    run.write_record(replace(record, results=record.results | scores, pictures=pictures))
