@@ -21,6 +21,7 @@ from fridgesnap_ml.classification.training import distillation
 from fridgesnap_ml.core.features.extract import feature_model
 from fridgesnap_ml.core.features.store import FeatureSpec
 from fridgesnap_ml.core.features.text import embed_texts
+from fridgesnap_ml.core.numerics import unit_length
 from fridgesnap_ml.core.training import loop
 from fridgesnap_ml.detection.boxes import nesting
 from fridgesnap_ml.detection.proposals import decode
@@ -35,18 +36,23 @@ FROM_PYTORCH = {
 }  # fmt: skip
 
 
+def in_float32(backbone):
+    tower = backbone.text(backbone)
+    return unit_length(tower.encode(tower.graph().predict_on_batch, TEXTS))
+
+
 @pytest.mark.parametrize("name", FROM_PYTORCH)
 def test_the_text_towers_match_transformers(name, pretrained):
-    np.testing.assert_allclose(
-        embed_texts(pretrained(name), TEXTS)[:, :6], FROM_PYTORCH[name], atol=1e-3
-    )
+    exact = in_float32(pretrained(name))
+    np.testing.assert_allclose(exact[:, :6], FROM_PYTORCH[name], atol=1e-3)
+    assert (embed_texts(pretrained(name), TEXTS) * exact).sum(axis=1).min() > 0.99
 
 
 def test_owlvits_boxes_and_logits_match_transformers(pretrained):
     backbone = pretrained("owlvit_base")
     pixels = np.random.RandomState(0).randint(0, 256, (1, 768, 768, 3)).astype("float32")
     grid = np.asarray(feature_model(FeatureSpec(backbone, 768))(pixels))[0]
-    boxes, logits = decode(grid, embed_texts(backbone, TEXTS))
+    boxes, logits = decode(grid, in_float32(backbone))
     centre, extent = np.array(
         [[[0.1522, 0.1057], [0.4092, 0.5484]], [[0.3301, 0.2936], [0.6249, 0.4965]]]
     )

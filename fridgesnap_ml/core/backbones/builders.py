@@ -3,13 +3,11 @@
 import contextlib
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from data_tools.support.errors import InputError, download_failures, one_line
-from fridgesnap_ml.core.backbones.spec import Backbone
+from fridgesnap_ml.core.backbones.spec import Backbone, TextTower
 
 if TYPE_CHECKING:
     import keras
@@ -94,7 +92,7 @@ def owlvit(x: "KerasTensor", backbone: Backbone) -> BackboneOutputs:
     return with_pooling(owlvit.owlvit(x, weights.download(backbone)))
 
 
-def text_encoder(tower: str, backbone: Backbone) -> Callable[[Sequence[str]], np.ndarray]:
+def text_tower(tower: str, backbone: Backbone) -> TextTower:
     from fridgesnap_ml.core.backbones import text
 
     return getattr(text, tower)(backbone)

@@ -12,7 +12,7 @@ from fridgesnap_ml.core.backbones.builders import (
     owlvit,
     siglip,
     siglip_patches,
-    text_encoder,
+    text_tower,
     timm_convnet,
 )
 from fridgesnap_ml.core.backbones.spec import PREPROCESSING, Backbone, Preprocessing
@@ -73,14 +73,14 @@ BACKBONES = {backbone.name: backbone for backbone in (
              _SIGNED, 768, "Apache-2.0", stride=16),
     Backbone("siglip2_base", siglip,
              "google/siglip2-base-patch16-224@75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
-             _SIGNED, 768, "Apache-2.0", stride=16, text=partial(text_encoder, "siglip"),
+             _SIGNED, 768, "Apache-2.0", stride=16, text=partial(text_tower, "siglip"),
              int8=True),
 )}
 # It proposes boxes, and is not offered for classification.
 OWLVIT = Backbone("owlvit_base", owlvit,
                   "google/owlvit-base-patch32@cbc355fb364588351c5d51c7f74465e8e7ec6f72",
                   Preprocessing((122.771, 116.746, 104.094), (68.5005, 66.6322, 70.3232)),
-                  518, "Apache-2.0", text=partial(text_encoder, "owlvit"), int8=True)
+                  518, "Apache-2.0", text=partial(text_tower, "owlvit"), int8=True)
 # fmt: on
 # An embedding for each patch, which can be compared with texts.
 SIGLIP_PATCHES = replace(

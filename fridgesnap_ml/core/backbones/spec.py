@@ -1,6 +1,6 @@
 """What a backbone is: one graph, one set of weights and one preprocessing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ import numpy as np
 from data_tools.support.errors import InputError
 
 if TYPE_CHECKING:
+    import keras
     from keras import KerasTensor
 
 # From preprocessed pixels to the last feature map and one summary vector.
@@ -60,6 +61,19 @@ def preprocessing_from(given: str | Callable) -> Preprocessing:
 
 
 @dataclass(frozen=True)
+class TextTower:
+    """A network that reads texts.
+
+    Attributes:
+        graph: Builds its Keras model, which starts from token vectors.
+        encode: Gives the vectors of some texts, given a function that runs that model.
+    """
+
+    graph: Callable[[], "keras.Model"]
+    encode: Callable[[Callable[[np.ndarray], np.ndarray], Sequence[str]], np.ndarray]
+
+
+@dataclass(frozen=True)
 class Backbone:
     """A pretrained network under a name.
 
@@ -80,7 +94,7 @@ class Backbone:
     stride: int = 32
     min_size: int = 32
     graph_version: int = 1  # part of the cache key: raise it when a change alters the outputs
-    text: Callable[["Backbone"], Callable] | None = field(default=None, compare=False, repr=False)
+    text: Callable[["Backbone"], TextTower] | None = field(default=None, compare=False, repr=False)
     int8: bool = False
     any_size: bool = False
     ends_in_vector: bool = False

@@ -1,12 +1,13 @@
 """The text towers of SigLIP 2 and OWL-ViT: from sentences to vectors in their image towers' space.
 
-The table of token vectors is most of SigLIP 2's file, so it stays outside the graph.
+The table of token vectors is most of SigLIP 2's file, so it stays outside the graph, and only the
+rows that a text needs are read.
 """
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import keras
 import numpy as np
 from tokenizers import (
     Padding,
@@ -19,60 +20,81 @@ from tokenizers import (
 )
 
 from data_tools.support.files import read_json, read_text
-from fridgesnap_ml.core.backbones import blocks, weights
-from fridgesnap_ml.core.backbones.spec import Backbone
+from fridgesnap_ml.core.backbones import weights
+from fridgesnap_ml.core.backbones.spec import Backbone, TextTower
 
-TextEncoder = Callable[[Sequence[str]], np.ndarray]
+if TYPE_CHECKING:
+    import keras
+
 Tokenize = Callable[[Sequence[str]], np.ndarray]
 
 _START, _END = "<|startoftext|>", "<|endoftext|>"
 _CLIP_WORDS = r"'s|'t|'re|'ve|'m|'ll|'d|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"
 
 
-def siglip(backbone: Backbone) -> TextEncoder:
+def siglip(backbone: Backbone) -> TextTower:
     """SigLIP's text tower. It takes lower case padded to full length, and reads the last token."""
-    tensor = blocks.within(weights.download(backbone), "text_model")
+    look_up, shape = _token_vectors(backbone, "text_model")
     tokenizer = Tokenizer.from_file(weights.download_file(backbone, "tokenizer.json"))
-    look_up, inputs = _token_vectors(tensor)
-    tokenizer.truncation = Truncation(inputs.shape[1])
-    tokenizer.padding = Padding(length=inputs.shape[1])
+    tokenizer.truncation = Truncation(shape[0])
+    tokenizer.padding = Padding(length=shape[0])
     compiled = tokenizer.compile()
-    x = blocks.encoder(inputs, tensor, blocks.tanh_gelu)[:, -1]
-    x = blocks.dense(blocks.norm(x, tensor, "final_layer_norm"), blocks.affine(tensor, "head"))
-    model = keras.Model(inputs, x)
 
-    def encode(texts: Sequence[str]) -> np.ndarray:
+    def graph() -> "keras.Model":
+        import keras
+
+        from fridgesnap_ml.core.backbones import blocks
+
+        tensor, inputs = blocks.within(weights.download(backbone), "text_model"), keras.Input(shape)
+        x = blocks.encoder(inputs, tensor, blocks.tanh_gelu)[:, -1]
+        x = blocks.dense(blocks.norm(x, tensor, "final_layer_norm"), blocks.affine(tensor, "head"))
+        return keras.Model(inputs, x)
+
+    def encode(run: Callable[[np.ndarray], np.ndarray], texts: Sequence[str]) -> np.ndarray:
         ids = [each.ids for each in compiled.encode_batch([text.lower() for text in texts])]
-        return model.predict_on_batch(look_up(np.array(ids)))
+        return run(look_up(np.array(ids)))
 
-    return encode
+    return TextTower(graph, encode)
 
 
-def owlvit(backbone: Backbone) -> TextEncoder:
+def owlvit(backbone: Backbone) -> TextTower:
     """CLIP's tower, which reads left to right and gives the vector at the end token."""
-    checkpoint = blocks.within(weights.download(backbone), "owlvit")
-    tensor = blocks.within(checkpoint, "text_model")
-    look_up, inputs = _token_vectors(tensor)
-    tokenize = _clip_tokenizer(backbone, inputs.shape[1])
-    x = blocks.encoder(inputs, tensor, blocks.quick_gelu, 1e-5, causal=True)
-    model = keras.Model(inputs, blocks.norm(x, tensor, "final_layer_norm", 1e-5))
-    projection = checkpoint("text_projection.weight").T
+    look_up, shape = _token_vectors(backbone, "owlvit.text_model")
+    tokenize = _clip_tokenizer(backbone, shape[0])
+    projection = weights.download(backbone)("owlvit.text_projection.weight").T
 
-    def encode(texts: Sequence[str]) -> np.ndarray:
+    def graph() -> "keras.Model":
+        import keras
+
+        from fridgesnap_ml.core.backbones import blocks
+
+        tensor = blocks.within(weights.download(backbone), "owlvit.text_model")
+        inputs = keras.Input(shape)
+        x = blocks.encoder(inputs, tensor, blocks.quick_gelu, 1e-5, causal=True)
+        return keras.Model(inputs, blocks.norm(x, tensor, "final_layer_norm", 1e-5))
+
+    def encode(run: Callable[[np.ndarray], np.ndarray], texts: Sequence[str]) -> np.ndarray:
         ids = tokenize(texts)
         ends = ids.argmax(axis=1)  # the end token has the highest id
-        return model.predict_on_batch(look_up(ids))[np.arange(len(ids)), ends] @ projection
+        return run(look_up(ids))[np.arange(len(ids)), ends] @ projection
 
-    return encode
+    return TextTower(graph, encode)
 
 
 def _token_vectors(
-    tensor: weights.Checkpoint,
-) -> tuple[Callable[[np.ndarray], np.ndarray], keras.KerasTensor]:
-    """A function from token ids to the tower's input, and that input."""
-    table = tensor("embeddings.token_embedding.weight")
-    positions = tensor("embeddings.position_embedding.weight")
-    return lambda ids: table[ids] + positions, keras.Input(positions.shape)
+    backbone: Backbone, tower: str
+) -> tuple[Callable[[np.ndarray], np.ndarray], tuple[int, ...]]:
+    """A function from token ids to a tower's input, and the shape of that input."""
+    file = weights.open_checkpoint(backbone)
+    table = file.get_slice(f"{tower}.embeddings.token_embedding.weight")
+    positions = file.get_tensor(f"{tower}.embeddings.position_embedding.weight")
+
+    def look_up(ids: np.ndarray) -> np.ndarray:
+        different, places = np.unique(ids, return_inverse=True)
+        rows = np.concatenate([table[at : at + 1] for at in different.tolist()])
+        return rows[places.reshape(ids.shape)] + positions
+
+    return look_up, positions.shape
 
 
 def _clip_tokenizer(backbone: Backbone, length: int) -> Tokenize:

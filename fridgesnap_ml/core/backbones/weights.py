@@ -4,18 +4,21 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import huggingface_hub
 import numpy as np
-from keras import layers
 from safetensors import SafetensorError, safe_open
 from tqdm import tqdm
 
-from data_tools.support.console import is_verbose
+from data_tools.support.console import is_verbose, say
 from data_tools.support.errors import InputError, download_failures
+from data_tools.support.files import format_bytes
 from fridgesnap_ml.core.backbones.spec import Backbone
 from fridgesnap_ml.core.runtime.host import quiet_loggers
+
+if TYPE_CHECKING:
+    from keras import layers
 
 Checkpoint = Callable[[str], np.ndarray]
 
@@ -39,22 +42,35 @@ def download_file(backbone: Backbone, name: str) -> str:
     bar = None if is_verbose() else _HiddenBar
     with download_failures(advice), quiet_loggers("huggingface_hub"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "IProgress not found")  # its progress bar, in a notebook
+        if not huggingface_hub.try_to_load_from_cache(repository, name, revision=commit):
+            file = huggingface_hub.hf_hub_download(repository, name, revision=commit, dry_run=True)
+            size = format_bytes(file.file_size)
+            say(f"Downloading {size}, once: {name} from huggingface.co/{repository}")
         return huggingface_hub.hf_hub_download(repository, name, revision=commit, tqdm_class=bar)
 
 
 def download(backbone: Backbone) -> Checkpoint:
     """A function from a tensor's name to its value."""
+    return open_checkpoint(backbone).get_tensor
+
+
+def open_checkpoint(backbone: Backbone) -> Any:
+    """A backbone's safetensors file, of which only the parts that are asked for are read."""
     path = download_file(backbone, "model.safetensors")
     try:
-        return safe_open(path, "numpy").get_tensor
+        return safe_open(path, "numpy")
     except SafetensorError as error:
         raise InputError(
             f"{os.path.realpath(path)} is damaged; delete it, and it will be downloaded again"
         ) from error
 
 
-def copy_convnet(graph: Iterable[layers.Layer], checkpoint: Checkpoint, architecture: str) -> None:
+def copy_convnet(
+    graph: Iterable["layers.Layer"], checkpoint: Checkpoint, architecture: str
+) -> None:
     """Fill every layer that has weights. A missing tensor or a wrong shape is an error."""
+    from keras import layers
+
     rename = {"VGG16": _vgg16_name, "DenseNet121": _densenet_name}.get(architecture, str)
     for layer in graph:
         if not layer.weights:

@@ -20,7 +20,7 @@ from data_tools.support.files import cache_root, fingerprint, read_json, write_j
 from fridgesnap_ml.core.backbones.spec import Backbone
 
 _FORMAT = 2
-_INT8_VERSION = 2  # raise it when a change to `runtime/onnx_int8.py` alters the outputs
+INT8_VERSION = 3  # raise it when a change to `runtime/onnx_int8.py` alters the outputs
 _HEADER_BYTES = 36
 
 
@@ -40,7 +40,7 @@ class FeatureSpec:
         backbone = self.backbone
         graph = [backbone.name, backbone.weights, backbone.graph_version, self.size, self.pooled]
         identity = [_FORMAT, DECODER_VERSION, *graph, asdict(backbone.scaled(self.scaling))]
-        identity.append(_INT8_VERSION if self.int8 else False)
+        identity.append(INT8_VERSION if self.int8 else False)
         return f"{backbone.slug}-{self.size}-{fingerprint(identity)}"
 
     @property

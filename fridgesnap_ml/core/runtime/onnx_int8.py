@@ -14,6 +14,9 @@ from onnx import TensorProto, helper, numpy_helper
 
 _WITHOUT_SETTINGS = {"Add": "Add", "Multiply": "Mul", "Matmul": "MatMul", "Sigmoid": "Sigmoid"}
 _CONTRIBUTED = "com.microsoft"
+_LOWEST_GELU = (
+    0.17  # in magnitude, so the peak of its outputs is found without taking absolute values
+)
 
 
 def convert_to_int8(model: keras.Model) -> bytes:
@@ -22,12 +25,13 @@ def convert_to_int8(model: keras.Model) -> bytes:
     for operation in model.operations[1:]:
         writer.names[id(operation.output)] = writer.translate(operation)
     shape = (1, *model.input.shape[1:])
+    nodes, constants = writer.needed_for(writer.name(model.output))
     graph = helper.make_graph(
-        writer.nodes,
+        nodes,
         model.name,
         [helper.make_tensor_value_info("input", TensorProto.FLOAT, shape)],
         [helper.make_tensor_value_info(writer.name(model.output), TensorProto.FLOAT, None)],
-        writer.constants,
+        constants,
     )
     versions = [helper.make_opsetid("", 20), helper.make_opsetid(_CONTRIBUTED, 1)]
     return helper.make_model(graph, opset_imports=versions, ir_version=9).SerializeToString()
@@ -42,6 +46,37 @@ def _quantize_kernel(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     magnitudes = np.pad(np.abs(kernel), ((0, len(kernel) % 2), (0, 0)))
     scale = (magnitudes[::2] + magnitudes[1::2]).max(axis=0) / 127 + 1e-20
     return np.round(kernel / scale).astype(np.int8), scale
+
+
+def _arguments(layer: Any) -> tuple[Any, ...]:
+    """Only a layer's node has the arguments that are not tensors, such as a slice or a constant."""
+    return layer._inbound_nodes[0].arguments.args
+
+
+def _kind_of_source(x: keras.KerasTensor) -> str:
+    return type(x._keras_history.operation).__name__
+
+
+def _before(x: keras.KerasTensor, *kinds: str) -> tuple[Any, ...]:
+    """Walk back from `x` through layers of these kinds, and return the last one's arguments.
+
+    They are empty if the layers are of other kinds.
+    """
+    arguments: tuple[Any, ...] = (x,)
+    for kind in kinds:
+        if _kind_of_source(arguments[0]) != kind:
+            return ()
+        arguments = _arguments(arguments[0]._keras_history.operation)
+    return arguments
+
+
+def _attention_inputs(x: keras.KerasTensor) -> list[keras.KerasTensor]:
+    """The query, key and value, if `x` comes from `blocks.attend` without a mask."""
+    if not (scored := _before(x, "Transpose", "Matmul", "Softmax", "Matmul")):
+        return []
+    query, turned_key = scored
+    by_head = query, _before(turned_key, "Transpose")[0], _before(x, "Transpose", "Matmul")[1]
+    return [_before(each, "Transpose", "Reshape")[0] for each in by_head]
 
 
 class _Writer:
@@ -67,9 +102,17 @@ class _Writer:
         self.nodes.append(helper.make_node(kind, names, [output], **attributes))
         return output
 
+    def needed_for(self, output: str) -> tuple[list[Any], list[Any]]:
+        """The nodes and constants that lead to an output. Fused attention leaves others behind."""
+        needed, nodes = {output}, []
+        for node in reversed(self.nodes):
+            if node.output[0] in needed:
+                needed.update(node.input)
+                nodes.append(node)
+        return nodes[::-1], [each for each in self.constants if each.name in needed]
+
     def translate(self, layer: Any) -> str:
-        # Only the node has the arguments that are not tensors, such as a slice or a constant.
-        x, *others = layer._inbound_nodes[0].arguments.args
+        x, *others = _arguments(layer)
         match kind := type(layer).__name__:
             case "Dense" | "EinsumDense":
                 return self._dense(x, *layer.get_weights())
@@ -83,6 +126,15 @@ class _Writer:
                 return self.add("Identity", x)
             case "Rescaling":
                 return self.add("Add", self.add("Mul", x, layer.scale), layer.offset)
+            case "Reshape" if projections := _attention_inputs(x):
+                heads = x.shape[2]
+                return self.add(
+                    "MultiHeadAttention",
+                    *projections,
+                    num_heads=heads,
+                    scale=1.0,
+                    domain=_CONTRIBUTED,
+                )
             case "Reshape":
                 return self.add(kind, x, [side or -1 for side in layer.output.shape])
             case "Transpose":
@@ -99,7 +151,10 @@ class _Writer:
 
     def _dense(self, x: keras.KerasTensor, kernel: np.ndarray, bias: np.ndarray) -> str:
         # A few tokens are far larger than the rest, so each is scaled by its own largest value.
-        peak = self.add("Add", self.add("ReduceMax", self.add("Abs", x), [-1]), 1e-20)
+        if _kind_of_source(x) == "Gelu":
+            peak = self.add("Max", self.add("ReduceMax", x, [-1]), _LOWEST_GELU)
+        else:
+            peak = self.add("Add", self.add("ReduceMax", self.add("Abs", x), [-1]), 1e-20)
         scaled, weights = self.add("Div", x, peak), _quantize_kernel(kernel)
         product = self.add("DynamicQuantizeMatMul", scaled, *weights, domain=_CONTRIBUTED)
         return self.add("Add", self.add("Mul", product, peak), bias)
