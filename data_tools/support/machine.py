@@ -12,13 +12,24 @@ from data_tools.support.errors import InputError
 from data_tools.support.parallel import cores
 
 
-def describe_processor() -> str:
-    """Its name, whether it has 8-bit dot products, which `best` runs on, and its cores."""
+def _processor_info() -> str:
     path = Path("/proc/cpuinfo")
-    info = path.read_text() if path.exists() else ""
+    return path.read_text() if path.exists() else ""
+
+
+def has_bfloat16() -> bool:
+    """Whether an x86 processor computes in bfloat16. Only Linux is asked; elsewhere it is False."""
+    return "avx512_bf16" in _processor_info()
+
+
+def describe_processor() -> str:
+    """Its name, whether it has the 8-bit and 16-bit products that we use, and its cores."""
+    info = _processor_info()
     name = match[1] if (match := re.search(r"model name\s*: (.+)", info)) else platform.machine()
     if "avx2" in info:
         name += " with VNNI" if "_vnni" in info else " without VNNI"
+    if has_bfloat16():
+        name += " and bfloat16"
     return f"{name}, {cores()} cores"
 
 

@@ -1,6 +1,7 @@
 """Time a ResNet34-UNet training step, ours beside segmentation_models.pytorch's.
 
-The two take turns, so that a change in the machine's speed falls on both.
+Both use bfloat16 if the processor has it. The two take turns, so that a change
+in the machine's speed falls on both.
 """
 
 import subprocess
@@ -16,18 +17,22 @@ from data_tools.support import cli
 from data_tools.support.console import print_table
 from data_tools.support.errors import InputError
 from data_tools.support.files import write_csv
+from data_tools.support.machine import has_bfloat16
 from fridgesnap_ml.core.runtime.hardware import describe_hardware, keep_freed_memory
 
 _WARM_UP, _TIMED = 2, 10
 # Run by another environment's Python, since PyTorch is no dependency of ours. A step a line.
 _PEER = """
 import sys, timeit, torch, segmentation_models_pytorch as smp
-model = smp.Unet("resnet34", encoder_weights=None, classes=5)
-optimizer = torch.optim.Adam(model.parameters())
-pixels, labels = torch.rand(8, 3, 256, 256), torch.randint(5, (8, 256, 256))
+layout = {"memory_format": torch.channels_last}
+model = smp.Unet("resnet34", encoder_weights=None, classes=5).to(**layout)
+optimizer = torch.optim.Adam(model.parameters(), fused=True)
+pixels, labels = torch.rand(8, 3, 256, 256).to(**layout), torch.randint(5, (8, 256, 256))
 def step():
     optimizer.zero_grad()
-    torch.nn.functional.cross_entropy(model(pixels), labels).backward()
+    with torch.autocast("cpu", torch.bfloat16, enabled=sys.argv[1] == "True"):
+        loss = torch.nn.functional.cross_entropy(model(pixels), labels)
+    loss.backward()
     optimizer.step()
 for _ in sys.stdin:
     print(timeit.timeit(step, number=1), flush=True)
@@ -35,14 +40,14 @@ for _ in sys.stdin:
 
 
 def _our_step() -> Callable[[], object]:
+    from fridgesnap_ml.core.training.precision import use_fastest_precision
     from segmentation.models import paper, zoo
-    from segmentation.models.gradients import speed_up_gradients
     from segmentation.models.objectives import pixel_loss
 
     keep_freed_memory()
     model, rng = zoo.build("resnet34-unet", 5), np.random.default_rng(0)
     paper.freeze(model, "nothing")
-    speed_up_gradients(model)
+    use_fastest_precision(model)
     model.compile("adam", pixel_loss)
     batch = 255 * rng.random((8, 256, 256, 3), np.float32), rng.integers(5, size=(8, 256, 256))
     return lambda: model.train_on_batch(*batch)
@@ -58,7 +63,7 @@ def parser() -> cli.Parser:
 def main(arguments: Namespace) -> None:
     ours, turns, pipe = _our_step(), [], subprocess.PIPE
     with subprocess.Popen(
-        [arguments.python, "-c", _PEER], bufsize=0, stdin=pipe, stdout=pipe
+        [arguments.python, "-c", _PEER, str(has_bfloat16())], bufsize=0, stdin=pipe, stdout=pipe
     ) as peer:
         assert peer.stdin and peer.stdout
         for _ in range(_WARM_UP + _TIMED):

@@ -17,11 +17,10 @@ from fridgesnap_ml.core.runs.record import History
 from fridgesnap_ml.core.runtime.hardware import (
     gpu_count,
     keep_freed_memory,
-    on_tensorflow,
-    set_precision,
 )
 from fridgesnap_ml.core.training.loop import Batch, FitConfig, fit_resumably
 from fridgesnap_ml.core.training.losses import balanced_weights
+from fridgesnap_ml.core.training.precision import use_fastest_precision
 from fridgesnap_ml.core.training.schedules import ScheduledAdam
 from fridgesnap_ml.core.training.tracking import Tracking
 from segmentation.config import Recipe
@@ -74,12 +73,10 @@ def fit_in_stages(
             train_model,
             skip="logits" if len(parent.output.shape) != len(train_model.output.shape) else "",
         )
-    if gpu_count():
-        set_precision(train_model, "mixed_float16")
-    elif on_tensorflow():
-        from segmentation.models.gradients import speed_up_gradients
-
-        speed_up_gradients(train_model)
+    # On a CPU, a small decoder's casts cost more than its products gain. A user's own layers may
+    # not take bfloat16.
+    if gpu_count() or not (network.trained_part or recipe.build):
+        use_fastest_precision(train_model)
     loss = _loss_of(recipe, data)
 
     def copy_weights(target: keras.Model) -> None:

@@ -44,7 +44,7 @@ def download_file(backbone: Backbone, name: str) -> str:
         warnings.filterwarnings("ignore", "IProgress not found")  # its progress bar, in a notebook
         if not huggingface_hub.try_to_load_from_cache(repository, name, revision=commit):
             file = huggingface_hub.hf_hub_download(repository, name, revision=commit, dry_run=True)
-            size = format_bytes(file.file_size)
+            size = format_bytes(file.file_size or 0)
             say(f"Downloading {size}, once: {name} from huggingface.co/{repository}")
         return huggingface_hub.hf_hub_download(repository, name, revision=commit, tqdm_class=bar)
 
