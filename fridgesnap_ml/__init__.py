@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from fridgesnap_ml.core.serving.explanations import write_explanations as write_explanations
     from fridgesnap_ml.core.serving.results import Explanation as Explanation
     from fridgesnap_ml.core.training.dataset import Dataset as Dataset
-    from fridgesnap_ml.detection.detector import Found as Found
+    from fridgesnap_ml.detection.findings import Found as Found
     from fridgesnap_ml.detection.prediction import Detection as Detection, detect as detect
     from fridgesnap_ml.evaluate import evaluate as evaluate
 

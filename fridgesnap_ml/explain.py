@@ -1,4 +1,4 @@
-"""Draw where a classifier finds its evidence, with Grad-CAM."""
+"""Draw where a classifier finds its evidence, as a heat map."""
 
 from argparse import Namespace
 

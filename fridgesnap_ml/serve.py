@@ -25,6 +25,7 @@ def routes(classifier: "Classifier") -> dict[str, "Route"]:
     guesses = array_of(label="string", probability="number")
     pixels = {"type": "array", "items": {"type": "integer"}}
     foods = array_of(label="string", probability="number", box=pixels, score="number")
+    unsure = array_of(box=pixels, score="number", candidates=guesses)
     return {
         "/predict": Route(
             "Name the food in a photo",
@@ -35,7 +36,7 @@ def routes(classifier: "Classifier") -> dict[str, "Route"]:
         "/detect": Route(
             "Find every food. A box is left, top, right and bottom, in the upright photo's pixels",
             partial(detect_one, classifier),
-            {"size": pixels, "foods": foods},
+            {"size": pixels, "foods": foods, "unsure": unsure},
         ),
     }
 

@@ -1,29 +1,95 @@
 import numpy as np
 import pytest
 
+from data_tools.datasets.sources import read_source
+from data_tools.formats.shapes import Shape
+from data_tools.formats.writers import DraftWriter
+from data_tools.images.drawing import free_place
+from data_tools.images.inputs import one_image
+from data_tools.support.outputs import Outputs
 from fridgesnap_ml.classification.serving.classifier import Guess
-from fridgesnap_ml.detection.detector import Candidate, Found, select
+from fridgesnap_ml.classification.serving.examples import Example, without_superseded
+from fridgesnap_ml.detection.boxes import intersection
 from fridgesnap_ml.detection.evaluation import TrueBox, score
+from fridgesnap_ml.detection.findings import Found
+from fridgesnap_ml.detection.selection import WHOLE, Candidate, select
 
-UNKNOWN = Guess("milk", 0.9, False)
 LEFT, RIGHT = (0, 0, 0.4, 0.4), (0.5, 0, 0.9, 0.4)
+
+
+def named(label, box, objectness, probability=1.0, known=1.0):
+    return Candidate((Guess(label, probability),), box, objectness, known)
+
+
+UNKNOWN = named("milk", WHOLE, 0.03, 0.9, known=0.1)
+
+
+def labels(*candidates, whole=UNKNOWN, **options):
+    return [[each.label for each in part] for part in select(candidates, whole, **options)]
 
 
 def test_an_object_is_found_once_and_a_weak_box_is_dropped():
     boxes = [(LEFT, 0.5), ((0.1, 0.1, 0.3, 0.3), 0.4), (RIGHT, 0.3), ((0, 0.6, 0.2, 0.9), 0.001)]
-    found = select([Candidate("egg", 1, *each) for each in boxes], UNKNOWN)
-    assert [each.box for each in found] == [LEFT, RIGHT]
+    foods, unsure = select([named("egg", *each) for each in boxes], UNKNOWN)
+    assert ([each.box for each in foods], unsure) == ([LEFT, RIGHT], [])
+
+
+def test_an_unlikely_name_is_unsure_and_never_hides_a_sure_one():
+    objects = (
+        named("crisps", LEFT, 0.9, 0.4),
+        named("egg", LEFT, 0.2),
+        named("ham", RIGHT, 0.5, 0.3),
+    )
+    assert labels(*objects) == [["egg"], ["ham"]]
+    assert labels(*objects, threshold=0.25) == [["egg", "ham"], []]
+
+
+def test_one_doubtful_object_does_not_make_a_photo_one_of_food():
+    frisbee = named("mushrooms", LEFT, 0.2, 0.8, known=0.6)
+    assert labels(frisbee) == [[], ["mushrooms"]]
+    assert labels(frisbee, named("egg", RIGHT, 0.5)) == [["egg", "mushrooms"], []]
+
+
+def test_a_plate_gives_its_foods_and_a_pizza_stays_whole():
+    parts = named("peas", LEFT, 0.2, 0.9), named("rice", RIGHT, 0.1, 0.9)
+    steak = named("steak", WHOLE, 0.6, 0.8)
+    assert labels(steak, *parts, whole=steak) == [["peas", "rice"], []]
+    assert labels(named("pizza", WHOLE, 0.6, 0.99), *parts) == [["pizza"], []]
 
 
 def test_a_close_up_gives_its_food_once():
-    pieces = [
-        Candidate("egg", 1, LEFT, 0.5),
-        Candidate("egg", 1, RIGHT, 0.4),
-        Candidate("lime", 1, LEFT, 0.1),
-    ]
-    assert select(pieces, Guess("egg", 0.9)) == [Candidate("egg", 1, (0, 0, 0.9, 0.4), 0.5)]
-    assert [each.label for each in select([], Guess("egg", 0.9))] == ["egg"]
-    assert select([], UNKNOWN) == []
+    pieces = [named("egg", LEFT, 0.5), named("egg", RIGHT, 0.4), named("lime", LEFT, 0.1)]
+    whole = named("egg", WHOLE, 0.03, 0.9)
+    assert select(pieces, whole) == ([named("egg", (0, 0, 0.9, 0.4), 0.5)], [])
+    assert labels(whole=whole) == [["egg"], []]
+    assert labels() == [[], []]
+
+
+def test_captions_of_crowded_boxes_do_not_cover_each_other():
+    taken = []
+    for _ in range(20):
+        place = free_place((5, 5, 50, 50), (90, 16), (400, 300), taken)
+        assert not intersection(np.array(place), np.reshape(taken, (-1, 4))).any()
+        assert min(place) >= 0
+        taken.append(place)
+
+
+@pytest.mark.parametrize("format", ["yolo", "coco", "labelme"])
+def test_written_boxes_read_back_as_a_data_set(format, tmp_path):
+    writer, outputs, classes = DraftWriter(format), Outputs(tmp_path), ["no", "crème: fraîche"]
+    image = one_image(np.random.default_rng(0).integers(256, size=(100, 200, 3), dtype="u1"))
+    writer.add(outputs, "a", image, [Shape(classes[1], (20, 10, 100, 60))], classes)
+    writer.finish(outputs, classes)
+    (annotated,) = read_source(tmp_path).shapes.values()
+    ((shape, box),) = annotated.boxes()
+    assert (shape.label, box) == (classes[1], pytest.approx((0.1, 0.1, 0.5, 0.6)))
+
+
+def test_the_newest_name_of_a_pack_wins_and_others_keep_theirs():
+    pack, other = np.eye(2)
+    taught = [("ham", pack, "1"), ("egg", other, "1"), ("tofu", pack, "2"), ("feta", pack, "2")]
+    kept = without_superseded([Example(*each) for each in taught])
+    assert [each.label for each in kept] == ["egg", "tofu", "feta"]
 
 
 def test_scores_by_hand():

@@ -14,6 +14,7 @@ import numpy as np
 from data_tools.formats.shapes import Shape, Size
 from data_tools.images.decode import open_image, read_bytes, stored_orientation
 from data_tools.images.inputs import InputImage
+from data_tools.support.errors import InputError
 from data_tools.support.files import write_json, write_text
 from data_tools.support.outputs import Outputs
 
@@ -42,6 +43,10 @@ class DraftWriter:
 
     format: str
     _photos: list[tuple[str, Size, Sequence[Shape]]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.format not in _LAYOUTS:
+            raise InputError(f"labels are one of {', '.join(_LAYOUTS)}, got {self.format!r}")
 
     @property
     def patterns(self) -> list[str]:

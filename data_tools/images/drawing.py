@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 _SHORTEST, LONGEST_SIDE = 448, 1280
+_PLACES_TRIED = 16  # in each direction, for a caption
 Colour = tuple[int, int, int]
 
 
@@ -33,25 +34,53 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
 
 
 def with_boxes(
-    photo: Image.Image, boxes: Sequence[tuple[str, str, Sequence[float]]]
+    picture: Image.Image,
+    named: Sequence[tuple[str, str, Sequence[float]]],
+    unnamed: Sequence[Sequence[float]] = (),
 ) -> Image.Image:
-    """Draw each caption's box, which is in shares of the photo, in the colour of its label."""
-    picture = for_display(photo).copy()
-    size, draw = max(12, max(picture.size) // 48), ImageDraw.Draw(picture, "RGBA")
-    labels, font = list(dict.fromkeys(label for _, label, _ in boxes)), _font(size)
-    placed = [
-        (" ".join(caption.split()), mpl.colormaps["Dark2"](labels.index(label) % 8, bytes=True),
-         np.multiply(box, picture.size * 2).tolist())
-        for caption, label, box in reversed(boxes)
-    ]  # fmt: skip
-    for _, colour, box in placed:
-        draw.rectangle(box, outline=tuple(map(int, colour)), width=max(2, size // 7))
-    for caption, colour, (left, top, _, _) in placed:
-        width = font.getlength(caption) + 6
-        left, top = max(0, min(left, picture.width - width)), max(0, top - size - 4)
-        draw.rectangle((left, top, left + width, top + size + 4), (*map(int, colour[:3]), 225))
-        draw.text((left + 3, top + size / 2 + 2), caption, "white", font, "lm")
+    """Draw each caption's box in the colour of its label, and the unnamed boxes in white.
+
+    Boxes are in shares of the picture. No caption covers another.
+    """
+    picture = picture.copy()
+    size, draw = max(12, max(picture.size) // 56), ImageDraw.Draw(picture, "RGBA")
+    labels, font = list(dict.fromkeys(label for _, label, _ in named)), _font(size)
+    for box in unnamed:
+        corners = np.multiply(box, picture.size * 2).tolist()
+        draw.rectangle(corners, outline=(255, 255, 255, 220), width=max(1, size // 12))
+    placed = []
+    for caption, label, box in named:
+        colour = tuple(map(int, mpl.colormaps["Dark2"](labels.index(label) % 8, bytes=True)))
+        corners = np.multiply(box, picture.size * 2).tolist()
+        draw.rectangle(corners, outline=colour, width=max(2, size // 7))
+        placed.append((" ".join(caption.split()), colour, corners))
+    taken: list[list[float]] = []
+    for caption, colour, corners in placed:
+        extent = (font.getlength(caption) + 6, size + 4)
+        taken.append(place := free_place(corners, extent, picture.size, taken))
+        on_box = np.clip(place[:2], corners[:2], corners[2:]).tolist()
+        draw.line((*place[:2], *on_box), colour, 2)
+    for (caption, colour, _), place in zip(placed, taken, strict=True):
+        draw.rectangle(place, (*colour[:3], 225))
+        draw.text((place[0] + 3, (place[1] + place[3]) / 2), caption, "white", font, "lm")
     return picture
+
+
+def free_place(
+    box: Sequence[float],
+    extent: tuple[float, float],
+    limits: tuple[int, int],
+    taken: Sequence[Sequence[float]],
+) -> list[float]:
+    """A rectangle of this extent that covers none of `taken`, as near as can be above the box."""
+    steps = np.arange(-_PLACES_TRIED, _PLACES_TRIED + 1)
+    offsets = np.stack(np.meshgrid(steps * extent[0] / 4, steps * extent[1] / 2), -1).reshape(-1, 2)
+    offsets = offsets[np.argsort(np.hypot(*offsets.T), kind="stable")]
+    above = np.array([box[0], box[1] - extent[1]])
+    low = (above + offsets).clip(0, np.subtract(limits, extent).clip(0))
+    places, others = np.hstack([low, low + extent]), np.reshape(taken, (-1, 1, 4))
+    overlaps = (places[:, :2] < others[..., 2:]) & (places[:, 2:] > others[..., :2])
+    return places[overlaps.all(axis=-1).sum(axis=0).argmin()].tolist()
 
 
 def with_caption(picture: Image.Image, lines: Sequence[str]) -> Image.Image:

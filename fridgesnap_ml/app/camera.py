@@ -9,27 +9,37 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO
 
+import numpy as np
 from PIL import Image
 
 from data_tools.images.crop import crop_box
 from data_tools.images.decode import read_photo
-from data_tools.images.drawing import heat_overlay
+from data_tools.support.errors import InputError
 from fridgesnap_ml.app.collection import Collection
 from fridgesnap_ml.classification.serving.classifier import Classifier, Guess
-from fridgesnap_ml.detection.detector import DETAIL, Detector, Found, draw
+from fridgesnap_ml.detection.boxes import iou
+from fridgesnap_ml.detection.detector import DETAIL, Detector
+from fridgesnap_ml.detection.findings import Found, draw
 
-_SURE_ABOVE = 0.6
+_SURE_ABOVE = 0.6  # for one item, and for a tapped one
 _KEPT_SIDE, _CROP_SIDE = 1280, 256
 _MAX_WAITING, _WAIT_SECONDS = 40, 900
+_MOST_UNSURE, _MOST_PIECES = 12, 100
+_SAME_BOX = 0.5  # IoU
 
 
 @dataclass(frozen=True)
 class Piece:
-    """One food on a shelf, with the crop that scored highest."""
+    """One object on a shelf, which has a row on the screen. Its box is in shares of the photo."""
 
-    label: str
+    candidates: list[str]
     jpeg: bytes
     is_sure: bool
+    box: tuple[float, ...]
+
+    @property
+    def label(self) -> str:
+        return self.candidates[0]
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,7 @@ class Shot:
     """Either the `pieces` of a shelf, with their boxes `shown`, or `guesses` at one item."""
 
     household: int
+    photo: bytes
     shown: bytes
     pieces: list[Piece]
     guesses: list[Guess]
@@ -66,15 +77,16 @@ class Camera:
     def take(self, household: int, upload: IO[bytes]) -> str:
         """Recognise a photo, and return the token under which its result is held."""
         with self._lock:
-            model = self.collection.taught(household) if self.collection else self.classifier
+            model = self._model(household)
             photo = read_photo(upload, DETAIL if self._detector else _KEPT_SIDE // 2)
-            found = self._detector.find(photo, model) if self._detector else []
-            guesses = [] if found else model.predict(upload).guesses
-            now, token = time.time(), secrets.token_hex(12)
-            shown = draw(photo, found, photo.size) if found else photo
-            shot = Shot(
-                household, _jpeg(shown), _pieces(photo, found), guesses, now + _WAIT_SECONDS
-            )
+            foods, unsure = self._detector.find(photo, model) if self._detector else ([], [])
+            plain, now, token = _jpeg(photo), time.time(), secrets.token_hex(12)
+            if foods or len(unsure) > 1:
+                shown = _jpeg(draw(photo, foods, unsure, photo.size))
+                pieces, guesses = _pieces(photo, foods, unsure), []
+            else:
+                shown, pieces, guesses = plain, [], model.predict(upload).guesses
+            shot = Shot(household, plain, shown, pieces, guesses, now + _WAIT_SECONDS)
             fresh = [entry for entry in self._waiting.items() if entry[1].expires > now]
             self._waiting = dict([*fresh[1 - _MAX_WAITING :], (token, shot)])
         return token
@@ -83,10 +95,28 @@ class Camera:
         shot = self._waiting.get(token)
         return shot if shot and shot.household == household and shot.expires > time.time() else None
 
-    def gradcam(self, shot: Shot) -> bytes:
-        photo = read_photo(io.BytesIO(shot.shown))
+    def piece_at(self, shot: Shot, point: tuple[float, float]) -> int:
+        """The number of the piece at a tapped point. One that the shot lacks is added to it."""
+        assert self._detector is not None
+        photo = read_photo(io.BytesIO(shot.photo))
         with self._lock:
-            return _jpeg(heat_overlay(photo, self.classifier.explain(photo).coarse_map))
+            found = self._detector.name_at(photo, self._model(shot.household), point)
+            overlaps = iou(
+                np.array(found.shares(photo.size)), np.array([p.box for p in shot.pieces])
+            )
+            if overlaps.max() >= _SAME_BOX:
+                return int(overlaps.argmax())
+            if len(shot.pieces) >= _MOST_PIECES:
+                raise InputError("This photo has too many rows. Type the food's name below.")
+            shot.pieces.append(_piece(photo, found, found.probability >= _SURE_ABOVE))
+            return len(shot.pieces) - 1
+
+    def evidence(self, jpeg: bytes, label: str) -> bytes:
+        """A heat map of where a picture looks like `label`, which the caption names."""
+        if label not in self.classifier.classes:
+            raise InputError("The model does not know that name itself, so it has no evidence.")
+        with self._lock:
+            return _jpeg(self.classifier.explain(jpeg, label).plot())
 
     @contextmanager
     def keeping(
@@ -111,19 +141,22 @@ class Camera:
         if self.collection:
             self.collection.remove(household, token)
 
+    def _model(self, household: int) -> Classifier:
+        return self.collection.taught(household) if self.collection else self.classifier
 
-def _pieces(photo: Image.Image, found: Sequence[Found]) -> list[Piece]:
+
+def _pieces(photo: Image.Image, foods: Sequence[Found], unsure: Sequence[Found]) -> list[Piece]:
+    """Each food once, and then the unsure objects that are probably something else."""
     surest: dict[str, Found] = {}
-    for each in found:
+    for each in foods:
         surest.setdefault(each.label, each)
-    return [
-        Piece(
-            label,
-            _jpeg(crop_box(photo, f.shares(photo.size), _CROP_SIDE)),
-            f.probability >= _SURE_ABOVE,
-        )
-        for label, f in surest.items()
-    ]
+    others = [each for each in unsure if each.label not in surest][:_MOST_UNSURE]
+    return [_piece(photo, each, each in foods) for each in (*surest.values(), *others)]
+
+
+def _piece(photo: Image.Image, found: Found, is_sure: bool) -> Piece:
+    box, names = found.shares(photo.size), [guess.label for guess in found.candidates]
+    return Piece(names, _jpeg(crop_box(photo, box, _CROP_SIDE)), is_sure, box)
 
 
 def _jpeg(photo: Image.Image) -> bytes:

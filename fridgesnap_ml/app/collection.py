@@ -17,7 +17,7 @@ from fridgesnap_ml.app.amounts import without_amounts
 from fridgesnap_ml.app.database import FIRST_HOUSEHOLD
 from fridgesnap_ml.app.matching import identity
 from fridgesnap_ml.classification.serving.classifier import Classifier
-from fridgesnap_ml.classification.serving.examples import Embedder, WithExamples
+from fridgesnap_ml.classification.serving.examples import Embedder, Example, WithExamples
 
 _REMEMBERED_PER_CLASS = 30  # the newest
 
@@ -60,24 +60,20 @@ class Collection:
 
     def taught(self, household: int) -> Classifier:
         """The classifier, extended with the household's confirmed photos."""
-        home, examples = self.folder_of(household), []
+        home, paths = self.folder_of(household), []
         for folder in subfolders(home) if home.exists() else []:
-            newest = sorted(filter(Path.exists, find_photos(folder)), key=os.path.getmtime)
-            for path in newest[-_REMEMBERED_PER_CLASS:]:
-                with suppress(UnreadableImageError):
-                    if path not in self._embeddings:
-                        self._embeddings[path] = self._embedder.of_file(path)
-                    examples.append(
-                        (
-                            self._spelling(folder.name.removesuffix(" (food)")),
-                            self._embeddings[path],
-                        )
-                    )
-        return (
-            WithExamples(self._classifier, self._embedder, examples)
-            if examples
-            else self._classifier
-        )
+            own = sorted(filter(Path.exists, find_photos(folder)), key=os.path.getmtime)
+            paths += [(path, folder.name) for path in own[-_REMEMBERED_PER_CLASS:]]
+        examples = []
+        for path, name in sorted(paths, key=lambda entry: os.path.getmtime(entry[0])):
+            with suppress(UnreadableImageError):
+                if path not in self._embeddings:
+                    self._embeddings[path] = self._embedder.of_file(path)
+                label, token = self._spelling(name.removesuffix(" (food)")), path.stem.split("-")[0]
+                examples.append(Example(label, self._embeddings[path], token))
+        if not examples:
+            return self._classifier
+        return WithExamples(self._classifier, self._embedder, examples)
 
     def _spelling(self, name: str, others: Sequence[str] = ()) -> str:
         """The model's own name for a food, or else one already in use."""

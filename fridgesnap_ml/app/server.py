@@ -16,8 +16,9 @@ from fridgesnap_ml.app.fridge import MAX_NAME, Fridge
 from fridgesnap_ml.app.household_lists import AddedRecipes, ShoppingList
 from fridgesnap_ml.app.pages.access import add_access_pages
 from fridgesnap_ml.app.pages.cooking import add_recipe_pages
-from fridgesnap_ml.app.pages.food import add_camera_pages, add_list_pages
+from fridgesnap_ml.app.pages.food import add_list_pages
 from fridgesnap_ml.app.pages.household import add_household_pages
+from fridgesnap_ml.app.pages.photos import add_camera_pages
 from fridgesnap_ml.app.pages.shopping import add_shopping_pages
 from fridgesnap_ml.app.spoonacular import Spoonacular
 from fridgesnap_ml.core.serving.web import refuse_other_sites

@@ -78,7 +78,11 @@ def add_explain_options(parser: Parser) -> None:
     add_model_and_photos(parser, "a .keras file")
     parser.add_argument("--out", type=Path, required=True, help="folder for the pictures")
     parser.add_argument("--label", help="the class to explain (default: the model's own answer)")
-    parser.add_argument("--method", choices=("gradcam", "gradcam++"), default="gradcam")
+    parser.add_argument(
+        "--method",
+        choices=("gradcam", "gradcam++", "patches"),
+        help="default: patches for a classifier on SigLIP, and otherwise gradcam",
+    )
 
 
 def add_server_options(parser: Parser, model_help: str) -> None:

@@ -20,7 +20,7 @@ from fridgesnap_ml.classification.serving.evaluation import (
 from fridgesnap_ml.core.runs.intervals import with_intervals
 from fridgesnap_ml.core.runs.report import Evaluation
 from fridgesnap_ml.detection.boxes import area, intersection, iou
-from fridgesnap_ml.detection.detector import Found
+from fridgesnap_ml.detection.findings import Found
 from fridgesnap_ml.detection.prediction import detect_one
 
 _LEAST_OVERLAP = 0.5

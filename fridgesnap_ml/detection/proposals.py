@@ -14,7 +14,7 @@ from fridgesnap_ml.core.features.extract import compiled_backbone
 from fridgesnap_ml.core.features.store import FeatureSpec
 from fridgesnap_ml.core.features.text import embed_texts
 from fridgesnap_ml.core.numerics import logit, sigmoid, unit_length
-from fridgesnap_ml.detection.boxes import without_repeats
+from fridgesnap_ml.detection.boxes import area, without_repeats
 
 _SIZE = 768
 _ANY_FOOD = (
@@ -23,6 +23,8 @@ _ANY_FOOD = (
 )  # fmt: skip
 _OVERLAP = 0.5
 _MOST_BOXES = 36
+# Around a tap: the largest area and least objectness of a box, and the fixed box's half side.
+_LARGEST_TAPPED, _LEAST_TAPPED, _TAP_REACH = 0.1, 0.005, 0.08
 
 
 @dataclass(frozen=True)
@@ -40,12 +42,29 @@ class Proposer:
 
     def __call__(self, photo: Image.Image, classes: Sequence[str], least: float) -> Proposals:
         """The best boxes with an objectness of at least `least`, without near repeats."""
-        grid = self._pool(to_square(photo, _SIZE)[np.newaxis])[0]
-        boxes, logits = decode(grid, _queries(tuple(classes)))
-        scores = sigmoid(logits)
+        boxes, scores = self._all_boxes(photo, classes)
         objectness = scores.max(axis=1)
         kept = without_repeats(boxes, objectness, least, _OVERLAP)[:_MOST_BOXES]
         return Proposals(boxes[kept], objectness[kept], scores[kept, len(_ANY_FOOD) :])
+
+    def box_at(
+        self, photo: Image.Image, classes: Sequence[str], point: tuple[float, float]
+    ) -> tuple[float, ...]:
+        """The best small box around a point, or failing that a fixed one."""
+        boxes, scores = self._all_boxes(photo, classes)
+        holds = ((boxes[:, :2] <= point) & (boxes[:, 2:] >= point)).all(axis=1)
+        objectness = scores.max(axis=1) * holds * (area(boxes) < _LARGEST_TAPPED)
+        if objectness.max() >= _LEAST_TAPPED:
+            return tuple(boxes[objectness.argmax()].tolist())
+        reach = _TAP_REACH * min(photo.size) / np.array(photo.size)
+        return tuple(np.r_[point - reach, point + reach].clip(0, 1).tolist())
+
+    def _all_boxes(
+        self, photo: Image.Image, classes: Sequence[str]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        grid = self._pool(to_square(photo, _SIZE)[np.newaxis])[0]
+        boxes, logits = decode(grid, _queries(tuple(classes)))
+        return boxes, sigmoid(logits)
 
 
 @lru_cache(8)

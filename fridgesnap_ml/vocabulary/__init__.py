@@ -8,6 +8,11 @@ from functools import cache
 from pathlib import Path
 
 _HERE = Path(__file__).parent
+_DRY_AISLES, _FROZEN = ("pantry", "snack", "spice"), ("ice cream", "ice lolly")
+_CHILLED_ONCE_OPEN = {
+    "stock", "soup", "tomato sauce", "tomato paste", "honey", "maple syrup", "coconut milk", "tofu",
+    "tempeh", "pudding", "chocolate",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,17 @@ def foods() -> dict[str, Food]:
             name: Food(name, tuple(filter(None, others.split("; "))), kind, aisle, common == "1")
             for name, others, kind, aisle, common in list(csv.reader(file))[1:]
         }
+
+
+@cache
+def not_chilled() -> list[str]:
+    """The foods that are seldom kept in a fridge."""
+    return [
+        food.name
+        for food in foods().values()
+        if (food.aisle in _DRY_AISLES or food.name in _FROZEN)
+        and _CHILLED_ONCE_OPEN.isdisjoint(with_kinds(food.name))
+    ]
 
 
 def not_food() -> list[str]:

@@ -7,9 +7,10 @@ from fridgesnap_ml.app.cookbook import BUILT_IN, read_cookbook
 from fridgesnap_ml.app.database import Database
 from fridgesnap_ml.app.fridge import Fridge
 from fridgesnap_ml.app.server import create_app
+from fridgesnap_ml.classification.serving.classifier import Guess
 from fridgesnap_ml.classification.serving.loading import load_classifier
 from fridgesnap_ml.core.numerics import unit_length
-from fridgesnap_ml.detection.detector import Found
+from fridgesnap_ml.detection.findings import Found
 
 
 class MeanColour:
@@ -25,11 +26,19 @@ class MeanColour:
         return self(read_square(path, 16)[None])[0]
 
 
+def found(box, **probabilities):
+    guesses = tuple(Guess(*each) for each in probabilities.items())
+    return Found(guesses[0].label, guesses[0].probability, box, 0.5, guesses)
+
+
 class TwoFoods:
     def find(self, photo, classifier):
         width, height = photo.size
         left, right = (0, 0, width // 2, height), (width // 2, 0, width, height)
-        return [Found("milk", 0.9, left, 0.5), Found("lime", 0.3, right, 0.2)]
+        return [found(left, milk=0.9, kefir=0.1)], [found(right, lime=0.3, kiwi=0.2)]
+
+    def name_at(self, photo, classifier, point):
+        return found((0, 0, photo.width // 4, photo.height // 4), butter=0.8, ghee=0.1)
 
 
 @pytest.fixture

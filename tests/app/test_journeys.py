@@ -58,6 +58,28 @@ def test_from_signing_up_to_cooking_a_shelf(make_app, serve, page, photos, fridg
     assert all(url.startswith(address) for url in requested)
 
 
+def test_a_shelf_is_corrected_by_taps_and_no_edit_is_lost(make_app, serve, page, photos, fridge):
+    page.goto(serve(make_app(shelf=True)))
+    page.get_by_label("Choose a photo").set_input_files(photos / "NA/0.png")
+    expect(page.get_by_label("Add milk")).to_be_checked()
+    tap(page.get_by_role("button", name="kiwi"), 2)
+    expect(page.get_by_label("Add lime")).to_be_checked()
+    page.locator(".whole").dblclick(position={"x": 20, "y": 20})
+    expect(page.get_by_label("Add butter")).to_be_checked()
+    page.get_by_label("Anything it missed").fill("x" * 61)
+    page.keyboard.press("Enter")
+    tap(page.get_by_role("button", name="Add the ticked foods"))
+    expect(page.get_by_role("alert")).to_contain_text("1 to 60 characters")
+    assert names(fridge) == []
+    page.get_by_label("Anything it missed").fill("eggs")
+    page.keyboard.press("Enter")
+    page.wait_for_timeout(700)
+    assert names(fridge) == []
+    tap(page.get_by_role("button", name="Add the ticked foods"))
+    expect(page.get_by_role("status")).to_contain_text("Added")
+    assert names(fridge) == ["milk", "kiwi", "butter", "eggs"]
+
+
 def test_two_taps_change_one_row_and_the_page_stays_where_it_is(make_app, serve, page, fridge):
     fridge.add("t", [f"food {number}" for number in range(30)])
     page.goto(serve(make_app()))

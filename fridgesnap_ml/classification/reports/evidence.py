@@ -147,8 +147,9 @@ def _gradcam_row(classifier: "Classifier", photos: list[Photo]) -> list[tuple[st
     from data_tools.images.drawing import heat_overlay
 
     row = []
-    for photo in progress(photos, "Grad-CAM"):
+    for photo in progress(photos, "Explaining"):
         shown = classifier.explain(photo.path, photo.label)
         picture = heat_overlay(read_photo(photo.path, 448), shown.coarse_map)
-        row.append((photo_uri(picture, 160), f"{shown.label} {shown.probability:.0%}"))
+        caption = f"{shown.label} {shown.probability:.0%}\n{shown.method_title}"
+        row.append((photo_uri(picture, 160), caption))
     return row

@@ -31,7 +31,7 @@ _GALLERIES = {
         "Judged by models that did not train on them; doubted_labels.csv has more.",
     ),
     "gradcam": (
-        "Grad-CAM",
+        "Where the evidence is",
         "A typical test photo of some classes. Red marks the evidence for that class.",
     ),
 }

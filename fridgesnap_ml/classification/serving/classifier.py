@@ -30,6 +30,8 @@ from fridgesnap_ml.core.serving.results import Result
 if TYPE_CHECKING:
     import keras
 
+    from fridgesnap_ml.core.serving.patch_evidence import PatchEvidence
+
 _BATCH = 16
 
 
@@ -224,8 +226,23 @@ class Classifier(SavedModel):
     ) -> tuple[int, float, bool, np.ndarray]:
         answer = self.answers(pixels[np.newaxis])[0]
         chosen = int(answer[:-1].argmax()) if index is None else index
-        heat = self.gradcam(pixels, lambda logits: logits[:, chosen], method)
+        if method == "patches":
+            heat = self._patch_evidence(pixels, chosen)
+        else:
+            heat = self.gradcam(pixels, lambda logits: logits[:, chosen], method)
         return chosen, float(answer[chosen]), bool(is_known(answer)), heat
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        is_on_siglip = [name.startswith("siglip") for name in self.card.cam_layers] == [True]
+        has_our_head = is_on_siglip and self.engine.has_graph and FEATURES in self._layer_names
+        return ("patches", *super().methods) if has_our_head else super().methods
+
+    @cached_property
+    def _patch_evidence(self) -> "PatchEvidence":
+        from fridgesnap_ml.core.serving.patch_evidence import PatchEvidence
+
+        return PatchEvidence(self.keras_model, self.card.cam_layers[0])
 
     @property
     def _reads_text(self) -> bool:

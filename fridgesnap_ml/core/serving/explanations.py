@@ -1,4 +1,4 @@
-"""Grad-CAM pictures for many photos."""
+"""Heat maps for many photos."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,16 +16,16 @@ def write_explanations(
     images: Images,
     out: str | Path,
     label: str | None = None,
-    method: str = "gradcam",
+    method: str | None = None,
 ) -> list[Explanation]:
-    """Write `<stem>-<method>.png` for each photo.
+    """Write `<stem>-gradcam.png` for each photo, or `<stem>-<method>.png` if you choose one.
 
     Args:
         model: A classifier or a segmenter, loaded from a `.keras` file.
         images: One or many photos.
         out: The folder to write.
         label: The class to explain. By default, the model's own answer.
-        method: "gradcam" or "gradcam++".
+        method: As in `explain`.
 
     Returns:
         An `Explanation` for each photo.
@@ -37,11 +37,11 @@ def write_explanations(
 
 
 def explain_into(
-    model: SavedModel, images: Images, out: str | Path, label: str | None, method: str
+    model: SavedModel, images: Images, out: str | Path, label: str | None, method: str | None
 ) -> Iterator[tuple[Path, Explanation]]:
     """Write each photo's explanation, and yield it with the picture's path."""
-    batch = PhotoBatch(images, out, [f"{{}}-{method}.png"])
-    for result in batch.map(lambda x: model.explain(x, label, method), Explanation, "Grad-CAM"):
+    batch = PhotoBatch(images, out, [f"{{}}-{method or 'gradcam'}.png"])
+    for result in batch.map(lambda x: model.explain(x, label, method), Explanation, "Explaining"):
         (name,) = batch.files_of(result.image)
         if not result.problem:
             batch.save(name, result.plot())

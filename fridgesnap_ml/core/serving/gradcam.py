@@ -9,8 +9,6 @@ import tensorflow as tf
 from tf_keras_vis.gradcam import Gradcam
 from tf_keras_vis.gradcam_plus_plus import GradcamPlusPlus
 
-from data_tools.support.errors import InputError
-
 METHODS = {"gradcam": Gradcam, "gradcam++": GradcamPlusPlus}
 Target = Callable[[tf.Tensor], tf.Tensor]
 
@@ -24,8 +22,6 @@ class GradCam:
 
     def __call__(self, pixels: np.ndarray, target: Target, method: str = "gradcam") -> np.ndarray:
         """A map in 0-1 with the height and width of `pixels`."""
-        if method not in METHODS:
-            raise InputError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
 
         def score(logits: tf.Tensor) -> tf.Tensor:
             # Return zero, but with the target's gradient. Grad-CAM++ takes the exponential of the

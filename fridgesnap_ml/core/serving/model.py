@@ -116,14 +116,15 @@ class SavedModel(ABC):
         return self.probabilities(pixels)[0], None
 
     def explain(
-        self, image: OneImage | InputImage, label: str | None = None, method: str = "gradcam"
+        self, image: OneImage | InputImage, label: str | None = None, method: str | None = None
     ) -> Explanation:
         """Where the model finds its evidence for a class. It needs the `.keras` file.
 
         Args:
             image: One photo.
             label: The class to explain. By default, the model's own answer.
-            method: "gradcam" or "gradcam++".
+            method: "gradcam", "gradcam++" or, for a classifier on SigLIP, "patches". By default
+                "patches" where it applies, and otherwise "gradcam".
 
         Returns:
             An `Explanation`, whose `heatmap` has the photo's size.
@@ -131,6 +132,11 @@ class SavedModel(ABC):
         >>> load_classifier("runs/best").explain("lunch.jpg", "tomato").heatmap.shape
         (240, 320)
         """
+        method = method or self.methods[0]
+        if method not in self.methods:
+            raise InputError(
+                f"unknown method {method!r} for this model; choose from {', '.join(self.methods)}"
+            )
         photo = one_image(image)
         index = None if label is None else self.card.class_index(label)
         index, probability, known, heat = self._explain(photo.square(self.card.size), index, method)
@@ -141,6 +147,11 @@ class SavedModel(ABC):
         self, pixels: np.ndarray, index: int | None, method: str
     ) -> tuple[int, float, bool, np.ndarray]:
         """The class that is explained, its probability, whether the photo is known, and its map."""
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        """The ways in which it can be explained, with the default first."""
+        return ("gradcam", "gradcam++")
 
     @property
     def can_explain(self) -> bool:

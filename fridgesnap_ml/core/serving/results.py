@@ -15,6 +15,7 @@ from data_tools.support.errors import InputError
 
 SHOWN_SIDE = 1280
 _IN_A_NOTEBOOK = 480
+_METHOD_TITLES = {"gradcam": "Grad-CAM", "gradcam++": "Grad-CAM++", "patches": "Patch evidence"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ class Explanation(Result):
         label: The class that is explained.
         probability: The model's probability for it.
         known: False if the photo seems to show none of the model's classes.
-        method: "gradcam" or "gradcam++".
+        method: "gradcam", "gradcam++" or "patches".
         heatmap: Float32 from 0 to 1, with the height and width of the upright photo.
     """
 
@@ -97,10 +98,14 @@ class Explanation(Result):
         text = f"{self.label} {self.probability:.1%}"
         return text if self.known else f"{text}, but none of these"
 
+    @property
+    def method_title(self) -> str:
+        return _METHOD_TITLES[self.method]
+
     def _draw(self, photo: Image.Image) -> Image.Image:
         from data_tools.images.drawing import heat_overlay, with_caption
 
-        return with_caption(heat_overlay(photo, self.coarse_map), [self.caption])
+        return with_caption(heat_overlay(photo, self.coarse_map), [self.caption, self.method_title])
 
     def _fields(self) -> dict[str, Any]:
         names = ("label", "probability", "known", "method")
