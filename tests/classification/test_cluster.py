@@ -1,13 +1,17 @@
 import ipaddress
 import time
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pandas as pd
 import psutil
 import pytest
 
 from data_tools.support.files import temporary_cache
+from data_tools.support.parallel import cores
 from fridgesnap_ml.api import Grid, sweep, train
+from fridgesnap_ml.core.backbones.registry import get_backbone
+from fridgesnap_ml.core.features.extract import extracting_with, fastest_spec
 from fridgesnap_ml.core.training import cluster as ours
 from fridgesnap_ml.core.training.cluster import extracting_on
 
@@ -59,8 +63,15 @@ def test_two_nodes_give_the_local_tables_although_one_is_lost(
         pd.testing.assert_frame_equal(first, second, atol=1e-4)
 
 
-def test_a_local_cluster_listens_on_loopback_only(trained):
-    with extracting_on("local", trained):
+def test_workers_with_gpus_extract_in_float32_whatever_the_driver_has():
+    for has_gpus in (True, False):
+        with extracting_with(SimpleNamespace(has_gpus=has_gpus)):
+            assert fastest_spec(get_backbone("siglip2_base"), 192).int8 is not has_gpus
+
+
+def test_a_local_cluster_listens_on_loopback_only_and_a_task_keeps_to_its_cores(trained):
+    with extracting_on("local", trained) as cluster:
+        assert list(cluster.map(cores, [()], "Cores")) == [max(1, min(4, cores() // 2))]
         children = psutil.Process().children(recursive=True)
         found = {
             c.laddr.ip

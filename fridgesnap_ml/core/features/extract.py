@@ -48,14 +48,21 @@ class PhotoFile(NamedTuple):
     digest: str
 
 
-Extract = Callable[[FeatureSpec, Sequence[Source], View], None]
-_elsewhere: ContextVar[Extract | None] = ContextVar("elsewhere", default=None)
+class Workers(Protocol):
+    """Other processes, which add features to the same cache."""
+
+    has_gpus: bool
+
+    def extract(self, spec: FeatureSpec, photos: Sequence[Source], view: View) -> None: ...
+
+
+_elsewhere: ContextVar[Workers | None] = ContextVar("elsewhere", default=None)
 
 
 @contextmanager
-def extracting_with(extract: Extract) -> Iterator[None]:
-    """Within this block, `extract` is asked first to add missing features to the cache."""
-    token = _elsewhere.set(extract)
+def extracting_with(workers: Workers) -> Iterator[None]:
+    """Within this block, `workers` are asked first to add missing features to the cache."""
+    token = _elsewhere.set(workers)
     try:
         yield
     finally:
@@ -66,8 +73,8 @@ def cached_features(spec: FeatureSpec, photos: Sequence[Source], view: View = WH
     """The features of one view of each photo, computing and storing those that are new."""
     store = FeatureStore(spec)
     sources = {view.key(photo.digest): photo for photo in photos}
-    if (extract := _elsewhere.get()) and (missing := store.missing(sources)):
-        extract(spec, [sources[key] for key in missing], view)
+    if (workers := _elsewhere.get()) and (missing := store.missing(sources)):
+        workers.extract(spec, [sources[key] for key in missing], view)
     if missing := store.missing(sources):
         require_space(store.folder, len(missing) * spec.bytes_per_photo, spec.title)
         batches = [missing[start : start + BATCH] for start in range(0, len(missing), BATCH)]
@@ -91,8 +98,10 @@ def cached_features(spec: FeatureSpec, photos: Sequence[Source], view: View = WH
 
 
 def fastest_spec(backbone: Backbone, size: int, pooled: bool = False) -> FeatureSpec:
-    """In 8-bit integers where the backbone allows it, unless a GPU is faster still."""
-    return FeatureSpec(backbone, size, pooled=pooled, int8=backbone.int8 and use_cpu_kernels())
+    """In 8-bit integers where the backbone allows it, unless the work will run on a GPU."""
+    workers = _elsewhere.get()
+    on_cpu = not workers.has_gpus if workers else use_cpu_kernels()
+    return FeatureSpec(backbone, size, pooled=pooled, int8=backbone.int8 and on_cpu)
 
 
 def bytes_to_add(specs: Iterable[FeatureSpec], photos: Sequence[Source]) -> int:

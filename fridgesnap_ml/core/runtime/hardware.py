@@ -53,6 +53,15 @@ def gpu_count() -> int:
     return len(tf.config.list_physical_devices("GPU"))
 
 
+def jax_gpus() -> list[str]:
+    """The names of the GPUs that Keras uses on JAX."""
+    if load_keras_quietly().config.backend() != "jax":
+        return []
+    import jax
+
+    return [device.device_kind for device in jax.devices() if device.platform == "gpu"]
+
+
 def use_cpu_kernels() -> bool:
     """Whether LiteRT and the fused head take Keras's place: on TensorFlow without a GPU."""
     return on_tensorflow() and gpu_count() == 0
@@ -71,8 +80,11 @@ def keep_freed_memory() -> None:
 
 def describe_hardware() -> str:
     processor = describe_processor()
-    gpus = gpu_count() if "keras" in sys.modules else 0
-    return f"{processor}, {gpus} GPUs" if gpus else processor
+    if "keras" not in sys.modules:
+        return processor
+    if names := jax_gpus():
+        return f"{processor}, {names[0]} on JAX"
+    return f"{processor}, {gpus} GPUs" if (gpus := gpu_count()) else processor
 
 
 def versions() -> dict[str, str]:

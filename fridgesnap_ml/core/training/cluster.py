@@ -19,6 +19,13 @@ from fridgesnap_ml.core.runtime.host import environment
 
 _RETRIES = 3  # after a worker or its machine dies
 _MIN_SHARD = 100  # fewer photos do not pay for loading the backbone again
+# The first is what our own `cores()` reads.
+_THREAD_LIMITS = (
+    "LOKY_MAX_CPU_COUNT",
+    "NUMBA_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "TF_NUM_INTRAOP_THREADS",
+)
 
 
 def _in_shared(folder: Path, task: Callable, *arguments: Any) -> Any:
@@ -42,9 +49,17 @@ class Cluster:
         # On CPUs the limit is memory bandwidth, so more tasks on one machine would be no faster.
         cpus = max(1, min(4, int(resources.get("CPU", 1)) // 2 // len(ray.nodes())))
         # Ray also counts GPUs that TensorFlow cannot use, such as a Mac's.
-        has_gpus = resources.get("GPU") and ray.get(ray.remote(num_gpus=1)(gpu_count).remote())
-        share = {"num_gpus": 1} if has_gpus else {"num_cpus": cpus}
-        self._slots = int(resources["GPU"] if has_gpus else max(1, resources.get("CPU", 1) // cpus))
+        self.has_gpus = bool(
+            resources.get("GPU") and ray.get(ray.remote(num_gpus=1)(gpu_count).remote())
+        )
+        if self.has_gpus:
+            share: dict[str, Any] = {"num_gpus": 1}
+            self._slots = int(resources["GPU"])
+        else:
+            # Ray only counts a task's cores, so each library has to be told to keep to them.
+            limits = dict.fromkeys(_THREAD_LIMITS, str(cpus))
+            share = {"num_cpus": cpus, "runtime_env": {"env_vars": limits}}
+            self._slots = max(1, int(resources.get("CPU", 1)) // cpus)
         self._remote = ray.remote(max_retries=_RETRIES, **share)(_in_shared)
 
     def map(self, task: Callable, arguments: Sequence[tuple], title: str) -> Iterator:
@@ -80,7 +95,7 @@ def extracting_on(address: str | None, run: Run) -> Iterator[Cluster | None]:
         except (ConnectionError, ValueError) as error:
             raise InputError(f"no Ray cluster answers at {address} ({one_line(error)})") from error
     try:
-        with extracting_with((cluster := Cluster(ray, run)).extract):
+        with extracting_with(cluster := Cluster(ray, run)):
             yield cluster
     except ray.exceptions.RayError as error:
         cause = one_line(getattr(error, "cause", error))

@@ -6,13 +6,15 @@ from typing import Any
 import keras
 
 from data_tools.support.machine import has_bfloat16
-from fridgesnap_ml.core.runtime.hardware import gpu_count, set_precision, use_cpu_kernels
+from fridgesnap_ml.core.runtime.hardware import gpu_count, jax_gpus, set_precision, use_cpu_kernels
 
 
 def use_fastest_precision(model: keras.Model) -> None:
     """Change how a model trains. Its weights stay in float32, so copy them out to save them."""
     if gpu_count():
         set_precision(model, "mixed_float16")
+    elif jax_gpus():
+        set_precision(model, "mixed_bfloat16")
     elif use_cpu_kernels() and has_bfloat16():
         set_precision(model, "mixed_bfloat16")
         fuse_batch_norms(model)
