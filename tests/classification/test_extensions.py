@@ -196,7 +196,8 @@ def test_a_setting_that_would_do_nothing_is_refused(options, remedy, photos, tmp
 
 def test_both_tasks_train_on_jax(photos, tmp_path, monkeypatch):
     script = """
-import sys, keras, fridgesnap_ml as fs, segmentation
+import sys, keras, numpy as np, fridgesnap_ml as fs, segmentation
+from concurrent.futures import ThreadPoolExecutor
 from keras import layers
 
 def network(classes, size):
@@ -209,6 +210,8 @@ run = fs.train(sys.argv[1], "a", "paper-extended", backbones="mine", size=32, ep
                hidden_units=16, learning_rate=0.03)
 masks = segmentation.train("sample", "b", network, size=32, epochs=2, limit=20, loss="focal")
 history = masks.records()[0].history
+segmenter = segmentation.load_segmenter(masks.folder)
+list(ThreadPoolExecutor(4).map(segmenter.logits, np.zeros((40, 32, 32, 3), "uint8")))
 print(keras.config.backend(), run.table("trials").train_accuracy[0] > 0.8,
       history[1]["train_loss"] < history[0]["train_loss"])
 """

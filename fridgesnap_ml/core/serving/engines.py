@@ -1,5 +1,6 @@
 """An engine runs a saved model's file: in Keras, or in the sessions of a runtime."""
 
+import threading
 import zipfile
 from collections.abc import Callable
 from functools import cached_property
@@ -58,13 +59,15 @@ class KerasEngine(Engine):
 
     def __init__(self, graph: "keras.Model") -> None:
         self._graph, self._all_outputs = graph, with_all_outputs(graph)
+        # On JAX, Keras hands the weights over to each call, so a second thread would find none.
+        self._one_at_a_time = threading.Lock()
 
     @property
     def graph(self) -> "keras.Model":
         return self._graph
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
-        with full_precision():
+        with self._one_at_a_time, full_precision():
             return self._all_outputs.predict_on_batch(pixels)
 
 
