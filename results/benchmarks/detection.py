@@ -17,8 +17,8 @@ from results.benchmarks.common import benchmark_parser, record
 _TEST_PHOTOS = 30
 
 
-def _write_yolo(folder: Path, data: Listing, photos: list[Photo]) -> Path:
-    """A data set of just these photos."""
+def write_boxes(folder: Path, data: Listing, photos: list[Photo]) -> Path:
+    """A YOLO data set of just these photos."""
     for part in ("images", "labels"):
         (folder / part).mkdir(parents=True, exist_ok=True)
     write_text(folder / "classes.txt", "\n".join(data.classes))
@@ -44,11 +44,11 @@ def main(arguments: Namespace) -> None:
     for name in ("one-fridge", "products"):
         data = readable_boxes(read_source(arguments.data / "food-scenes" / name))
         test, pool = _split(data)
-        scenes = _write_yolo(runs / f"{name}-test", data, test)
+        scenes = write_boxes(runs / f"{name}-test", data, test)
         models: dict[str, str | Path] = {"foods": "foods"}
         models["names alone"] = api.train(None, runs / f"{name}-0", classes=data.classes).folder
         for count in (1, 5, 20, len(pool)) if name == "one-fridge" else ():
-            taught = _write_yolo(runs / f"{name}-{count}-photos", data, pool[:count])
+            taught = write_boxes(runs / f"{name}-{count}-photos", data, pool[:count])
             models[f"{count} photos"] = api.train(
                 taught, runs / f"{name}-{count}", classes=data.classes
             ).folder

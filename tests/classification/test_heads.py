@@ -180,6 +180,6 @@ def test_held_out_answers_expose_a_wrong_label():
 
 def test_the_gate_without_text_keeps_about_95_percent_and_rejects_other_directions():
     (x, y), new = blobs(150, 0, 4), blobs(500, 1, 4)[0]
-    open_set = fit_subspace_score(x, np.arange(len(y)), y >= 0)[0]
+    open_set = fit_subspace_score(x, y, np.arange(len(y)), y >= 0)[0]
     assert 0.93 < (open_set.score(new) >= 0).mean() < 0.98
     assert (open_set.score(new + 2.5 * np.eye(40)[20]) >= 0).mean() < 0.05

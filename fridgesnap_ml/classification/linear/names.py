@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logsumexp
@@ -21,18 +21,37 @@ _PROMPTS = (
 )  # fmt: skip
 _MANY_CLASSES = 150  # a longer list gets half of the prompts, which halves the wait
 _LOGIT_SCALE = 112.67  # the logit scale that SigLIP 2 was trained with
-# A lower scale for the open-set score, so that one rare food with a similar name cannot outweigh a
-# known class.
-_OPEN_SET_SCALE = 60.0
-_OTHER_FOOD_WEIGHT, _NOT_FOOD_WEIGHT = 0.8, 0.9
-_NAMES_ONLY_THRESHOLD = 0.1
+# Lower scales for the open-set score, so that one rare food with a similar name cannot outweigh a
+# known class. The first is for telling food from other things, and the second foods from foods.
+_FOODNESS_SCALE, _OTHER_FOOD_SCALE = 60.0, 80.0
+_OTHER_FOOD_WEIGHT = 0.8
+_OPEN_SET_COMMON_BIAS = 1.0
 _COMMON_BIAS = 5.5
-# A safety margin: held-out photos share scenes with the training photos, and photos of new scenes
-# score lower.
-_THRESHOLDS = (-0.3, 0.8)
 # Cosines between a class name and a word of our lists. Unrelated words stay near 0.3.
 _SAME_MEANING, _ALSO_MEANT = 0.36, 0.55
 _COMMON_SHARE = 0.04  # a word that best fits this share of a class's photos belongs to the class
+
+
+@dataclass(frozen=True)
+class _Words:
+    """Our foods and then our other things, as the open-set score weighs them.
+
+    Attributes:
+        vectors: A row for each word.
+        scale: From cosines to logits.
+        bias: For each word. A class's own name has the greatest.
+        not_food_weight: That of all the things that are not food.
+        threshold: The one to use without photos.
+        thresholds: The range that photos may move it in. This is a safety margin: held-out photos
+            share scenes with the training photos, and photos of new scenes score lower.
+    """
+
+    vectors: np.ndarray
+    scale: float
+    bias: np.ndarray
+    not_food_weight: float
+    threshold: float
+    thresholds: tuple[float, float]
 
 
 def _are_codes(names: list[str]) -> bool:
@@ -41,6 +60,19 @@ def _are_codes(names: list[str]) -> bool:
     if len(stems) > 1:
         return False
     return not any("%" in name for name in names) and vocabulary.find(stems.pop()) is None
+
+
+def _described(backbone: Backbone, classes: Mapping[str, Sequence[str]]) -> np.ndarray:
+    """A vector for each class, from its name and its descriptions in several prompts."""
+    prompts = _PROMPTS if len(classes) <= _MANY_CLASSES else _PROMPTS[:3]
+    texts = [
+        [prompt.format(in_words(name)) for prompt in prompts]
+        + [prompt.format(text) for text in others for prompt in prompts[: len(prompts) // 2]]
+        for name, others in classes.items()
+    ]
+    vectors = embed_texts(backbone, [text for own in texts for text in own])
+    ends = np.cumsum([len(own) for own in texts])
+    return unit_length(np.array([each.sum(0) for each in np.split(vectors, ends[:-1])]))
 
 
 class Names:
@@ -58,19 +90,7 @@ class Names:
         self._vectors = np.zeros((len(classes), backbone.channels), np.float32)
         self.are_words = not _are_codes(list(classes)) or any(classes.values())
         if self.are_words:
-            prompts = _PROMPTS if len(classes) <= _MANY_CLASSES else _PROMPTS[:3]
-            texts = [
-                [prompt.format(in_words(name)) for prompt in prompts]
-                + [
-                    prompt.format(text)
-                    for text in others
-                    for prompt in prompts[: len(prompts) // 2]
-                ]
-                for name, others in classes.items()
-            ]
-            vectors = embed_texts(backbone, [text for own in texts for text in own])
-            ends = np.cumsum([len(own) for own in texts])
-            self._vectors = unit_length(np.array([v.sum(0) for v in np.split(vectors, ends[:-1])]))
+            self._vectors = _described(backbone, classes)
 
     def head(self) -> Linear:
         """The zero-shot head. Classes have equal priors, except in `foods`, where most are rare."""
@@ -98,35 +118,61 @@ class Names:
         )
         nearest = (features[:, : vectors.shape[1]] @ vectors.T).argmax(axis=1)
         named = self._vectors if self.are_words else self._vectors[:0]
+        rivals = self._open_set_words(vectors)
 
         def fit(rows: np.ndarray) -> WordScore:
             inside = related.copy()
             for target in np.unique(targets[rows]):
                 hits = np.bincount(nearest[rows[targets[rows] == target]], minlength=len(words))
                 inside |= hits >= _COMMON_SHARE * hits.sum()
-            known = np.vstack([vectors[inside], named])
+            known = np.vstack([rivals.vectors[inside], named])
             is_food = np.flatnonzero(~inside) < len(foods)
             # Each kind of word is averaged, so that the threshold suits any number of classes.
-            weights = np.where(is_food, _OTHER_FOOD_WEIGHT, _NOT_FOOD_WEIGHT)
+            weights = np.where(is_food, _OTHER_FOOD_WEIGHT, rivals.not_food_weight)
             weights /= np.bincount(is_food, minlength=2)[is_food.astype(int)]
-            bias = np.log([*[1 / len(known)] * len(known), *weights])
-            linear = self._linear(
-                _OPEN_SET_SCALE * np.vstack([known, vectors[~inside]]), np.array(bias)
-            )
+            known_bias = np.r_[rivals.bias[inside], np.full(len(named), rivals.bias.max())]
+            bias = np.r_[known_bias - np.log(len(known)), rivals.bias[~inside] + np.log(weights)]
+            linear = self._linear(rivals.scale * np.vstack([known, rivals.vectors[~inside]]), bias)
             return WordScore(linear, len(known), 0.0)
 
-        threshold = _NAMES_ONLY_THRESHOLD
+        threshold = rivals.threshold
         evidence = np.zeros(len(targets))
         for fitted, held in folds(groups):
             evidence[held] = fit(fitted).score(features[held]) / 2
         if len(targets):
             # With few photos, keep the threshold close to its zero-shot default.
             trust = len(targets) / (len(targets) + 50)
-            wanted = np.clip(lowest_kept(evidence, is_right), *_THRESHOLDS)
+            wanted = np.clip(lowest_kept(evidence, is_right), *rivals.thresholds)
             threshold += float(trust * (wanted - threshold))
         if is_right.any() and np.median(evidence) < threshold:  # no word fits these classes
             threshold = lowest_kept(evidence, is_right)
         return replace(fit(np.arange(len(targets))), threshold=threshold), evidence >= threshold
+
+    def _open_set_words(self, plain: np.ndarray) -> _Words:
+        """`plain` has each word in one prompt, which is enough where every food is a class."""
+        bias = np.zeros(len(plain))
+        if self._covers_all_foods:
+            return _Words(
+                plain,
+                _FOODNESS_SCALE,
+                bias,
+                not_food_weight=0.9,
+                threshold=0.1,
+                thresholds=(-0.3, 0.8),
+            )
+        # Another food only outweighs a class if it is described as well as the class is.
+        foods = vocabulary.foods()
+        described = _described(self._backbone, {n: food.other_names for n, food in foods.items()})
+        bias[: len(foods)] = [_OPEN_SET_COMMON_BIAS * food.common for food in foods.values()]
+        vectors = np.vstack([described, plain[len(foods) :]])
+        return _Words(
+            vectors,
+            _OTHER_FOOD_SCALE,
+            bias,
+            not_food_weight=0.4,
+            threshold=0.3,
+            thresholds=(-0.2, 1.2),
+        )
 
     def _words_meant(self, words: list[str], vectors: np.ndarray) -> set[str]:
         """Find the vocabulary words that mean one of the classes, and so are not negatives.
@@ -162,7 +208,7 @@ class Names:
     def foodness(self, features: np.ndarray) -> np.ndarray:
         """How much better each photo matches any food or class than what is not food."""
         foods, others = map(self._word_vectors, (vocabulary.foods(), vocabulary.not_food()))
-        embeddings = _OPEN_SET_SCALE * features[:, : foods.shape[1]]
+        embeddings = _FOODNESS_SCALE * features[:, : foods.shape[1]]
         food, own, other = (
             logsumexp(embeddings @ x.T, axis=1) - np.log(len(x))
             for x in (foods, self._vectors, others)

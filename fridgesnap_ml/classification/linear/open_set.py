@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from fridgesnap_ml.classification.linear.lda import Linear, folds, principal_axes
+from fridgesnap_ml.core.numerics import unit_length
 
 if TYPE_CHECKING:
     from keras import KerasTensor
@@ -56,44 +57,65 @@ class WordScore:
 
 @dataclass(frozen=True)
 class SubspaceScore:
-    """How much of a photo's features the training photos' principal axes fail to explain."""
+    """How unlike the training photos a photo is.
+
+    That is what their principal axes fail to explain of its features, less its `likeness` to the
+    nearest class. The second part catches plain photos, which leave little to explain.
+    """
 
     centre: np.ndarray
     axes: np.ndarray
+    likeness: Linear
     threshold: float = 1.0
 
-    def residual(self, features: np.ndarray) -> np.ndarray:
-        centred = features - self.centre
-        return np.square(centred - centred @ self.axes.T @ self.axes).sum(axis=1)
+    def distance(self, features: np.ndarray) -> np.ndarray:
+        residual = _residual(features - self.centre, self.axes)
+        return residual - self.likeness.logits(features).max(axis=1)
 
     def score(self, features: np.ndarray) -> np.ndarray:
-        return 12 * (1 - self.residual(features) / self.threshold)
+        return 12 * (1 - self.distance(features) / self.threshold)
 
     def layers(self, features: "KerasTensor") -> "KerasTensor":
         from keras import ops
 
         along = dense(features, Linear(self.axes.T, -self.centre @ self.axes.T), "along_axes")
         rest = features - dense(along, Linear(self.axes, self.centre), "explained")
-        return 12 * (1 - ops.sum(rest * rest, axis=1, keepdims=True) / self.threshold)
+        nearest = ops.max(dense(features, self.likeness, "likeness"), axis=1, keepdims=True)
+        distance = ops.sum(rest * rest, axis=1, keepdims=True) - nearest
+        return 12 * (1 - distance / self.threshold)
+
+    def keeping(self, distances: np.ndarray, is_right: np.ndarray) -> "SubspaceScore":
+        """The score with the threshold that held-out photos at these distances ask for."""
+        return replace(self, threshold=max(-lowest_kept(-distances, is_right), 1e-6))
 
 
-def principal_subspace(features: np.ndarray) -> SubspaceScore:
-    """A `SubspaceScore` of these features, whose threshold is not yet set."""
+def _residual(centred: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    return np.square(centred - centred @ axes.T @ axes).sum(axis=1)
+
+
+def principal_subspace(features: np.ndarray, targets: np.ndarray) -> SubspaceScore:
+    """A `SubspaceScore` of these photos, whose threshold is not yet set."""
     centre, count = features.mean(axis=0), min(_AXES, len(features) // 4, features.shape[1] // 8)
-    return SubspaceScore(centre, principal_axes(features - centre)[1][: max(1, count)])
+    axes = principal_axes(features - centre)[1][: max(1, count)]
+    means = unit_length(np.array([features[targets == x].mean(0) for x in np.unique(targets)]))
+    cosines = (features @ means.T).max(axis=1)
+    # Both parts get the same spread, and the likeness of the likest photo is 0.
+    weight = _residual(features - centre, axes).std() / max(cosines.std(), 1e-3)
+    likeness = Linear(weight * means.T, np.full(len(means), -weight * cosines.max(), np.float32))
+    return SubspaceScore(centre, axes, likeness)
 
 
 def fit_subspace_score(
-    features: np.ndarray, groups: np.ndarray, is_right: np.ndarray
+    features: np.ndarray, targets: np.ndarray, groups: np.ndarray, is_right: np.ndarray
 ) -> tuple[SubspaceScore, np.ndarray]:
     """Fit the score. Also return whether it accepts each of a sample of held-out photos."""
-
     rows = np.random.default_rng(0).permutation(len(features))[:_MOST_PHOTOS]
-    residuals = np.ones(len(rows))
+    features, targets, distances = features[rows], targets[rows], np.ones(len(rows))
     for fitted, held in folds(groups[rows]):
-        residuals[held] = principal_subspace(features[rows[fitted]]).residual(features[rows[held]])
-    threshold = max(-lowest_kept(-residuals, is_right[rows]), 1e-6)
-    return replace(principal_subspace(features[rows]), threshold=threshold), residuals <= threshold
+        without = principal_subspace(features[fitted], targets[fitted])
+        distances[held] = without.distance(features[held])
+    score = principal_subspace(features, targets).keeping(distances, is_right[rows])
+    return score, distances <= score.threshold
 
 
 def lowest_kept(scores: np.ndarray, is_right: np.ndarray) -> float:

@@ -16,7 +16,6 @@ from fridgesnap_ml.classification.linear.names import Names
 from fridgesnap_ml.classification.linear.open_set import (
     OpenSetScore,
     fit_subspace_score,
-    lowest_kept,
     principal_subspace,
 )
 from fridgesnap_ml.classification.linear.pooled import unit_parts
@@ -98,7 +97,7 @@ def fit_probe(
     is_right = blend.held_out_logits.argmax(axis=1) == targets
     if names:
         return FittedProbe(blend, *names.open_set(features, targets, groups, is_right))
-    return FittedProbe(blend, *fit_subspace_score(features, groups, is_right))
+    return FittedProbe(blend, *fit_subspace_score(features, targets, groups, is_right))
 
 
 def fit_probe_on_tuned(features: np.ndarray, manifest: Manifest) -> tuple[FittedProbe, float]:
@@ -111,8 +110,9 @@ def fit_probe_on_tuned(features: np.ndarray, manifest: Manifest) -> tuple[Fitted
     logits, targets = blend.held_out_logits[is_val], manifest.targets[val]
     temperature = fit_temperature(logits, targets)
     head = Linear(blend.head.kernel / temperature, blend.head.bias / temperature)
-    open_set = principal_subspace(features[manifest.indices("train")])
-    residuals, is_right = open_set.residual(features[val]), logits.argmax(axis=1) == targets
-    open_set = replace(open_set, threshold=-lowest_kept(-residuals, is_right))
+    train = manifest.indices("train")
+    open_set = principal_subspace(features[train], manifest.targets[train])
+    distances, is_right = open_set.distance(features[val]), logits.argmax(axis=1) == targets
+    open_set = open_set.keeping(distances, is_right)
     blend = replace(blend, head=head, held_out_logits=blend.held_out_logits / temperature)
-    return FittedProbe(blend, open_set, residuals <= open_set.threshold), float(is_right.mean())
+    return FittedProbe(blend, open_set, distances <= open_set.threshold), float(is_right.mean())
