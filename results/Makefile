@@ -16,10 +16,9 @@ JOIN := $(PY) -c 'import sys, pandas as pd; \
 
 BENCHMARK = $(PY) -m results.benchmarks.$(subst -,_,$@) $(DATA) $(RUNS)
 
-.PHONY: page sweep scaling best mobile paper models names detection audit app export few-masks heads \
-	transformers-speed release-fridgesnap9 release-packs25 release-trays \
-	deletion segmenter dishes resnet-unet resnet-unet-dishes segmenters fcn ablation step recall \
-	training-copies future-work service leaks dedup-scale speed scale
+.PHONY: page sweep scaling best mobile paper models names detection fridges heat-maps audit app export \
+	few-masks outlines heads transformers-speed commands segmenter dishes resnet-unet resnet-unet-dishes \
+	segmenters fcn ablation step step-gpu recall training-copies future-work service leaks dedup-scale speed
 
 page:
 	$(PY) page.py
@@ -41,19 +40,13 @@ models: paper mobile best
 	$(JOIN) classification/models.csv $(foreach run,$^,$(RUNS)/$(run)/trials.csv)
 	cp $(RUNS)/best/plots/reliability.png classification
 
-# names, export and service need the runs of models and segmenter.
-names detection audit app export few-masks heads scaling training-copies future-work service:
+# names, heat-maps, export, service and commands need the runs of models and segmenter.
+names detection fridges heat-maps audit app export few-masks outlines heads scaling training-copies \
+future-work service commands:
 	$(BENCHMARK)
 
-transformers-speed:  # TORCH is a Python that has PyTorch and Transformers
+transformers-speed:  # TORCH is a Python that has PyTorch, Transformers, OpenVINO and NNCF
 	$(BENCHMARK) $(TORCH)
-
-release-fridgesnap9 release-packs25 release-trays:  # OTHER is a checkout of release 0.1.0
-	$(PY) -m results.benchmarks.release $(DATA) $(RUNS) $(OTHER) $(@:release-%=%)
-
-deletion:
-	$(PY) -m results.benchmarks.deletion $(addprefix $(RUNS)/,paper mobile best) \
-		--out classification/deletion.csv
 
 segmenter:
 	$(PY) -m segmentation.train --data $(TRAYS) --out $(RUNS)/segmenter
@@ -61,13 +54,14 @@ segmenter:
 dishes:
 	$(PY) -m segmentation.train --data $(DISHES) --out $(RUNS)/dishes
 
-RESNET_UNET = $(PY) -m segmentation.train --recipe resnet34-unet --size 256 --epochs 10
+# These two want a GPU. Ours were run with KERAS_BACKEND=jax.
+RESNET_UNET = $(PY) -m segmentation.train --recipe resnet34-unet
 
 resnet-unet:
 	$(RESNET_UNET) --data $(TRAYS) --out $(RUNS)/$@
 
 resnet-unet-dishes:
-	$(RESNET_UNET) --data $(DISHES) --batch-size 4 --out $(RUNS)/$@
+	$(RESNET_UNET) --data $(DISHES) --size 256 --batch-size 4 --epochs 150 --out $(RUNS)/$@
 
 segmenters: resnet-unet segmenter resnet-unet-dishes dishes
 	$(JOIN) segmentation/models.csv $(foreach run,$^,$(RUNS)/$(run)/trials.csv)
@@ -86,6 +80,10 @@ ablation:
 step:  # TORCH is a Python that has segmentation-models-pytorch
 	$(PY) -m results.benchmarks.unet_step $(TORCH) --out benchmarks/unet_step.csv
 
+step-gpu:
+	KERAS_BACKEND=jax XLA_PYTHON_CLIENT_PREALLOCATE=false $(PY) -m results.benchmarks.unet_step \
+		$(TORCH) --size 512 --out benchmarks/unet_step_gpu.csv
+
 recall:
 	$(PY) -m results.benchmarks.duplicate_recall $(PHOTOS) --out benchmarks/duplicate_recall.csv
 
@@ -98,7 +96,3 @@ dedup-scale:
 
 speed:
 	$(PY) -m results.benchmarks.speed --data $(PHOTOS) --out benchmarks/speed.csv
-
-scale:  # under a cap of 8 GB on memory other than mapped files
-	ulimit -d 7812500; $(PY) -m results.benchmarks.scale $(PHOTOS) --backbone mobilenetv3_ra \
-		--out benchmarks/scale.csv

@@ -1,4 +1,4 @@
-"""Fill the marked tables of README.md and the notebooks from the CSV files of this folder."""
+"""Fill the marked tables of this folder's pages and of the notebooks from the CSV files."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -15,11 +15,11 @@ from fridgesnap_ml.core.runs.plots import figure
 from segmentation.config import TABLE_4, TABLE_5, Recipe
 from segmentation.reports.published import published as published_segmentation
 
-PAGE = Path(__file__).with_name("README.md")
+FOLDER = Path(__file__).parent
 
 
 def read(name: str, *columns: str) -> pd.DataFrame:
-    table = pd.read_csv(PAGE.parent / f"{name}.csv")
+    table = pd.read_csv(FOLDER / f"{name}.csv")
     return table[list(columns)] if columns else table
 
 
@@ -66,9 +66,14 @@ def whole(name: str, *left_out: str) -> Callable[[], pd.DataFrame]:
     return table
 
 
-def release() -> pd.DataFrame:
-    tables = [whole(f"benchmarks/release_{name}")() for name in ("fridgesnap9", "packs25", "trays")]
-    return pd.concat(tables).drop_duplicates("job", keep="last")
+def steps() -> pd.DataFrame:
+    table = pd.concat(map(read, ("benchmarks/unet_step", "benchmarks/unet_step_gpu")))
+    return table.assign(hardware=table.hardware.str.split(", ").str[-1])
+
+
+def future_work() -> pd.DataFrame:
+    # The CSV file marks a range that starts with a sign as text, for spreadsheets.
+    return whole("classification/future_work", "data", "weights")().replace("^'", "", regex=True)
 
 
 AVERAGES = ("miou", "miou_per_image", "miou_per_image_absent_as_1", "multilabel_iou")
@@ -78,7 +83,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "table3": lambda: sweep("table3", "factor", "value"),
     "table4": lambda: sweep("table4", "model"),
     "scaling": whole("classification/scaling", "data", "test_photos"),
-    "future-work": whole("classification/future_work", "data", "weights"),
+    "future-work": future_work,
     "models": models,
     "curve": whole("classification/learning_curve"),
     "known": whole("classification/known"),
@@ -90,8 +95,11 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "aliasing": whole("benchmarks/aliasing"),
     "few-masks": whole("segmentation/few_masks"),
     "heads": whole("benchmarks/heads"),
-    "release": release,
-    "deletion": whole("classification/deletion", "data"),
+    "heat-maps": whole("classification/heat_maps"),
+    "fridges": whole("detection/fridges"),
+    "outlines": whole("segmentation/outlines"),
+    "leftovers": whole("segmentation/leftovers"),
+    "commands": whole("benchmarks/commands"),
     "segmenters": lambda: masks(
         "models", "data", "size", "epochs", "miou", "boundary_iou", "share_error"
     ),
@@ -104,8 +112,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "leaks": whole("benchmarks/leaks"),
     "dedup-scale": whole("benchmarks/duplicate_scale"),
     "speed": whole("benchmarks/speed", "data", "photos", "weights"),
-    "scale": whole("benchmarks/scale", "data"),
-    "step": whole("benchmarks/unet_step"),
+    "step": steps,
     "service": whole("benchmarks/service"),
     "app": whole("benchmarks/matching"),
 }
@@ -158,7 +165,8 @@ def draw_tuning(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    draw_tuning(PAGE.parent / "classification/table3.png")
-    write_text(PAGE, filled(PAGE.read_text()))
-    for path in PAGE.parents[1].glob("notebooks/*.ipynb"):
+    draw_tuning(FOLDER / "classification/table3.png")
+    for path in FOLDER.glob("*.md"):
+        write_text(path, filled(path.read_text()))
+    for path in FOLDER.parent.glob("notebooks/*.ipynb"):
         write_text(path, filled_notebook(path.read_text()))

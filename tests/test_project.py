@@ -67,7 +67,7 @@ def test_the_docs_commands_parse_and_their_links_exist(page):
 
 
 def test_the_results_page_and_the_notebooks_show_what_the_result_files_hold():
-    texts = [(ROOT / "results/README.md").read_text()]
+    texts = [page.read_text() for page in ROOT.glob("results/*.md")]
     for path in ROOT.glob("notebooks/*.ipynb"):
         texts += [cell.source for cell in nbformat.read(path, 4).cells]
     assert list(map(importlib.import_module("results.page").filled, texts)) == texts

@@ -28,6 +28,7 @@ _CLASSIFIER_LOADS = [
     ("predict", _SMALL, 8, 300),
     ("predict", _LARGE, 8, 60),
     ("predict", _LARGE, 64, 128),
+    ("detect", _SMALL, 1, 4),
     ("detect", _LARGE, 4, 8),
 ]
 _SEGMENTER_LOADS = [("predict", _SMALL, 8, 60), ("predict", _LARGE, 8, 16)]

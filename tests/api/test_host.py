@@ -106,6 +106,7 @@ print(json.dumps([result.label, served["predictions"][0]["label"]]))
 # feature that is named fail if the library drops it.
 PRIVATE_NAMES = {
     "_inbound_nodes": "8-bit transformers: only a Keras node has an operation's plain arguments",
+    "_keras_history": "8-bit transformers: it alone leads from a tensor back to its layer",
     "_nodes_by_depth": "fine-tuning and U-Net encoders: a shared layer's `output` is ambiguous",
     "_experimental_calibrate_only": "int8 exports: the converter cannot clip its own ranges",
     "tensorflow.lite.python.convert": "int8 exports: it alone quantises with the clipped ranges",

@@ -187,8 +187,10 @@ def test_names_alone_outline_a_plate_and_teach_a_student(pretrained, tmp_path):
     )
     teacher = api.load_segmenter(run.trial_path("names", ".keras"))
     assert teacher.classes == api.load_segmenter(run.folder).classes == ["background", *names]
+    # It does not take every drawn blob for a food, but what it marks must be one.
     found, true = teacher.segment(photo) > 0, np.asarray(mask) > 0
-    assert (found & true).sum() / (found | true).sum() > 0.5
+    assert true[found].mean() > 0.9
+    assert found[true].mean() > 0.3
     assert not teacher.segment(Image.new("RGB", (200, 200), "white")).any()
     with pytest.raises(InputError, match="unlabelled"):
         api.export(teacher, tmp_path / "phone")

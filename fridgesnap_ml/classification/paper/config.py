@@ -116,7 +116,8 @@ class Trial:
 
 BASELINE = Trial()
 OPTIMAL = Trial(size=224, optimizer="adagrad", activation="swish", batch_size=FINAL_BATCH_SIZE)
-# The combination of the paper's future work that was best on validation. See results/README.md.
+# The combination of the paper's future work that was best on validation.
+# See results/classification-paper.md.
 EXTENDED = replace(
     OPTIMAL,
     backbone="densenet121_tv",

@@ -17,7 +17,8 @@ from fridgesnap_ml.core.features.extract import compiled_backbone
 from fridgesnap_ml.core.numerics import unit_length
 
 # At this cosine between image embeddings, the nearest example and the model get equal weight.
-_EVEN, _WIDTH = 0.86, 0.015
+# Crops of two different foods in one fridge often reach 0.86, and hardly ever this.
+_EVEN, _WIDTH = 0.9, 0.01
 
 
 class Embedder:

@@ -41,7 +41,7 @@ def _foods_model() -> Path:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not (folder / "model.keras").exists():
-            say(f"Building {FOODS} from {len(classes)} names. It takes a few minutes, once.")
+            say(f"Building {FOODS} from {len(classes)} names. It takes a minute or two, once.")
             _build_from_names(folder / "model.keras", classes)
     return folder
 

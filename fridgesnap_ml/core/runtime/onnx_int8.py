@@ -14,9 +14,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 _WITHOUT_SETTINGS = {"Add": "Add", "Multiply": "Mul", "Matmul": "MatMul", "Sigmoid": "Sigmoid"}
 _CONTRIBUTED = "com.microsoft"
-_LOWEST_GELU = (
-    0.17  # in magnitude, so the peak of its outputs is found without taking absolute values
-)
+# No GELU is further below 0, so the peak of its outputs is found without taking absolute values.
+_LOWEST_GELU = 0.17
 
 
 def convert_to_int8(model: keras.Model) -> bytes:
