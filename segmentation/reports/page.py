@@ -120,7 +120,7 @@ def write_report(run: Run, winner: str, others: Mapping[str, Record]) -> None:
         }
     if segmenters:
         tables["averages"] = table(segmenters, _AVERAGES).drop(
-            columns=["size", "epochs", "seconds"]
+            columns=["size", "epochs", "seconds"], errors="ignore"
         )
 
     sections = []

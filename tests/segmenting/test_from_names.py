@@ -195,3 +195,19 @@ def test_names_alone_outline_a_plate_and_teach_a_student(pretrained, tmp_path):
     with pytest.raises(InputError, match="unlabelled"):
         api.export(teacher, tmp_path / "phone")
     assert len(api.load_segmenter(run.folder).training_photos.records) == 3
+
+
+def test_a_few_masks_teach_what_the_names_do_not_say(pretrained, tmp_path):
+    pretrained("siglip2_base")
+    rng, data = np.random.default_rng(1), tmp_path / "plates"
+    for at, split in enumerate(["train", "train", "test"]):
+        photo, mask = draw_plate(["tomato"], rng)
+        for part, picture in (("images", photo), ("masks", Image.fromarray(mask.clip(0, 1)))):
+            (data / part / split).mkdir(parents=True, exist_ok=True)
+            picture.save(data / part / split / f"{at}.png")
+    (data / "classes.txt").write_text("background\ntomato\n")
+    run = api.train(data, tmp_path / "run", classes=["tomato"])
+    true, found = mask > 0, api.load_segmenter(run.folder).segment(photo) > 0
+    iou = (found & true).sum() / (found | true).sum()
+    assert iou > 0.6
+    assert run.table("per_class").iou[1] == pytest.approx(iou, abs=1e-3)
