@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
+from PIL import Image
 
+from data_tools.datasets.sample import draw_plate
 from data_tools.datasets.sources import read_source
 from data_tools.formats.shapes import Shape
 from data_tools.formats.writers import DraftWriter
 from data_tools.images.drawing import free_place
 from data_tools.images.inputs import one_image
 from data_tools.support.outputs import Outputs
+from fridgesnap_ml.api import load_classifier
 from fridgesnap_ml.classification.serving.classifier import Guess
 from fridgesnap_ml.classification.serving.examples import Example, without_superseded
 from fridgesnap_ml.detection.boxes import intersection
@@ -116,3 +119,17 @@ def test_difficult_and_crowd_boxes_are_neither_missed_nor_false():
     found = [[Found("egg", 1, box, s) for box, s in ((RIGHT, 0.9), (piece, 0.8), (LEFT, 0.7))], []]
     scores = score(truths, found)[0]
     assert (scores["box_ap50"], scores["recall"], scores["precision"]) == (1, 1, 1)
+
+
+def test_patch_evidence_is_hottest_on_the_food_that_is_asked_about(named):
+    rng, photo = np.random.default_rng(3), Image.new("RGB", (400, 400), "white")
+    corners = {"tomato": (20, 200), "banana": (210, 30)}
+    for name, corner in corners.items():
+        picture, mask = draw_plate([name], rng)
+        photo.paste(picture.resize((160, 160), box=Image.fromarray(mask).getbbox()), corner)
+    classifier = load_classifier(named.folder)
+    for name, (left, top) in corners.items():
+        explained = classifier.explain(photo, name)
+        y, x = np.unravel_index(explained.heatmap.argmax(), (400, 400))
+        assert explained.method == "patches"
+        assert left <= x <= left + 160 and top <= y <= top + 160

@@ -19,7 +19,8 @@ from fridgesnap_ml.detection.selection import THRESHOLD, WHOLE, Candidate, selec
 DETAIL = 3000
 CANDIDATES = 5
 _LEAST_OBJECTNESS = 0.03
-_PROPOSER_WEIGHT = 0.4
+# How much the proposer's own guess counts. It is less reliable among hundreds of foods.
+_ALL_FOODS_PROPOSER, _OWN_LIST_PROPOSER = 0.4, 0.6
 # These calibrate a box's probability. Of all foods, many look alike in a pack; of a user's list,
 # the likeliest is right more often than the classifier says.
 _ALL_FOODS_SCALE, _OWN_LIST_SCALE = 0.96, 2.0
@@ -56,9 +57,9 @@ class Detector:
         crops = thread_map(lambda box: np.asarray(crop_box(photo, box, side)), boxes)
         answers, features = classifier.answers_with_features(np.stack(list(crops)))
 
-        logits = np.log(answers[:-1, :-1] + 1e-30)
-        logits = logits + _PROPOSER_WEIGHT * np.log(proposals.by_class + 1e-4)
         knows_all_foods = vocabulary.foods().keys() <= set(classes)
+        weight = _ALL_FOODS_PROPOSER if knows_all_foods else _OWN_LIST_PROPOSER
+        logits = np.log(answers[:-1, :-1] + 1e-30) + weight * np.log(proposals.by_class + 1e-4)
         if knows_all_foods and features is not None and _is_fridge(classifier, features[-1]):
             logits -= _NOT_CHILLED_PENALTY * np.isin(classes, vocabulary.not_chilled())
         scale = _ALL_FOODS_SCALE if knows_all_foods else _OWN_LIST_SCALE

@@ -13,7 +13,7 @@ WHOLE = (0.0, 0.0, 1.0, 1.0)
 _LEAST_SCORE = 0.018
 # Also drop boxes below this share of the best score. Around a large, clear food, even stray boxes
 # pass the fixed limit.
-_SHARE_OF_BEST = 0.04
+_SHARE_OF_BEST = 0.07
 # Two boxes show one object if this share of the smaller lies in the larger, as with a part of a
 # pack.
 _SAME_OBJECT = 0.8

@@ -164,8 +164,9 @@ class Segmenter(SavedModel):
         return self.predict(one_image(image)).mask
 
     def _explain(
-        self, pixels: np.ndarray, index: int | None, method: str
+        self, image: InputImage, index: int | None, method: str
     ) -> tuple[int, float, bool, np.ndarray]:
+        pixels = image.square(self.card.size)
         """A class is explained over its own pixels. The default class is the largest food."""
         gradcam, logits = self.gradcam, self.logits(pixels)
         if self.card.kind == "multi-label":

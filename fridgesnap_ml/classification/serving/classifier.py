@@ -222,12 +222,13 @@ class Classifier(SavedModel):
         return len(output) in (count, count + 1) and abs(output[:count].sum() - 1) < 0.05
 
     def _explain(
-        self, pixels: np.ndarray, index: int | None, method: str
+        self, image: InputImage, index: int | None, method: str
     ) -> tuple[int, float, bool, np.ndarray]:
+        pixels = image.square(self.card.size)
         answer = self.answers(pixels[np.newaxis])[0]
         chosen = int(answer[:-1].argmax()) if index is None else index
         if method == "patches":
-            heat = self._patch_evidence(pixels, chosen)
+            heat = self._patch_evidence(image, chosen)
         else:
             heat = self.gradcam(pixels, lambda logits: logits[:, chosen], method)
         return chosen, float(answer[chosen]), bool(is_known(answer)), heat
@@ -242,7 +243,7 @@ class Classifier(SavedModel):
     def _patch_evidence(self) -> "PatchEvidence":
         from fridgesnap_ml.core.serving.patch_evidence import PatchEvidence
 
-        return PatchEvidence(self.keras_model, self.card.cam_layers[0])
+        return PatchEvidence(self.keras_model, self.card.cam_layers[0], self.probabilities)
 
     @property
     def _reads_text(self) -> bool:

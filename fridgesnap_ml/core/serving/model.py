@@ -139,12 +139,12 @@ class SavedModel(ABC):
             )
         photo = one_image(image)
         index = None if label is None else self.card.class_index(label)
-        index, probability, known, heat = self._explain(photo.square(self.card.size), index, method)
+        index, probability, known, heat = self._explain(photo, index, method)
         return Explanation(photo, self.classes[index], probability, known, method, heat)
 
     @abstractmethod
     def _explain(
-        self, pixels: np.ndarray, index: int | None, method: str
+        self, image: InputImage, index: int | None, method: str
     ) -> tuple[int, float, bool, np.ndarray]:
         """The class that is explained, its probability, whether the photo is known, and its map."""
 
