@@ -44,6 +44,7 @@ def _scores(classifier: Classifier, data: Listing, methods: list[str]) -> Iterat
     rng, side = np.random.default_rng(0), classifier.card.size
     for path, label, own in progress(cases[:_PHOTOS], "Explaining"):
         picture = read_photo(path)
+        is_answer = classifier.predict(picture).label == label
         # As smooth as a real map: scattered noise would destroy the picture, not hide a part.
         maps = {"random": rng.random((7, 7))}
         maps |= {x: classifier.explain(picture, label, method=x).coarse_map for x in methods}
@@ -53,7 +54,9 @@ def _scores(classifier: Classifier, data: Listing, methods: list[str]) -> Iterat
             on_food = ((own[:, :2] <= (x, y)) & ((x, y) <= own[:, 2:])).all(axis=1).any()
             pixels, index = to_square(picture, side), classifier.classes.index(label)
             left = deletion_score(classifier, pixels, heat, index)
-            yield {"method": method, "on_the_food": on_food, "probability_left": left}
+            if_answer = float(on_food) if is_answer else np.nan
+            pointing = {"on_the_food": on_food, "where_it_is_the_answer": if_answer}
+            yield {"method": method, **pointing, "probability_left": left}
 
 
 def main(arguments: Namespace) -> None:

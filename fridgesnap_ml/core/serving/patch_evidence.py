@@ -1,9 +1,9 @@
 """What each patch of a transformer says of a class, when the head is shown that patch alone.
 
 Grad-CAM weighs a feature map's channels by their mean gradient, which suits average pooling. Under
-attention pooling its hottest point is often on the background. Even a patch alone can mislead, since
-a transformer keeps notes on the whole picture in its plain patches. So each is weighed by what a crop
-around it shows, which knows nothing of the rest.
+attention pooling its hottest point is often on the background. Even a patch alone can mislead,
+since a transformer keeps notes on the whole picture in its plain patches. So each is weighed by
+what a crop around it shows, which knows nothing of the rest.
 """
 
 from collections.abc import Callable
@@ -18,6 +18,7 @@ from data_tools.images.inputs import InputImage
 
 _SPREADS = (0, 1, 2)  # in patches: each alone, and averaged with its neighbours at two scales
 _BORDER_WEIGHT = 0.7  # border patches hold the most of those notes
+_SMOOTHING = 0.6  # in patches, which moves a peak from a food's edge towards its middle
 _CELLS = 6  # across the photo; a crop is two cells wide
 _TOKENS_AT_ONCE = 10_000
 
@@ -41,7 +42,8 @@ class PatchEvidence:
         by_patch = self._by_patch(image.square(self._size), index)
         cells = Image.fromarray(self._by_crop(image.square(self._size * _CELLS // 2), index))
         by_crop = np.asarray(cells.resize(by_patch.shape, Image.Resampling.BILINEAR))
-        return _from_0_to_1(by_patch * _from_0_to_1(by_crop) ** 2)
+        heat = by_patch * _from_0_to_1(by_crop) ** 2
+        return _from_0_to_1(gaussian_filter(heat, _SMOOTHING, mode="constant"))
 
     def _by_patch(self, pixels: np.ndarray, index: int) -> np.ndarray:
         grid = self._tokens.predict_on_batch(pixels[np.newaxis].astype(np.float32))[0]
