@@ -108,8 +108,10 @@ def test_boxes_are_in_the_upright_photos_pixels(named, pretrained, tmp_path, com
         "fridgesnap_ml.detect", named.folder, tmp_path / "a.jpg", "--json", "--out", tmp_path / "o"
     )[1]
     true = 3 * np.array(Image.fromarray(mask).getbbox()) + [700, 100] * 2
-    best = json.loads(out)["foods"][0]
-    assert (best["label"], nesting(true, np.array(best["box"])) > 0.8) == ("tomato", True)
+    # A red blob is too little like a photo of a tomato for it to be sure.
+    best = json.loads(out)["unsure"][0]
+    assert best["candidates"][0]["label"] == "tomato"
+    assert nesting(true, np.array(best["box"])) > 0.8
     assert Image.open(tmp_path / "o/a-foods.jpg").size == (1200, 800)
 
 

@@ -12,8 +12,8 @@ THRESHOLD = 0.5  # the probability from which a name is given as found
 WHOLE = (0.0, 0.0, 1.0, 1.0)
 _LEAST_SCORE = 0.018
 # Also drop boxes below this share of the best score. Around a large, clear food, even stray boxes
-# pass the fixed limit.
-_SHARE_OF_BEST = 0.07
+# pass the fixed limit. Below the second share, a box is unsure.
+_SHARE_OF_BEST, _SURE_SHARE_OF_BEST = 0.04, 0.07
 # Two boxes show one object if this share of the smaller lies in the larger, as with a part of a
 # pack.
 _SAME_OBJECT = 0.8
@@ -53,11 +53,13 @@ def select(
     candidates: Sequence[Candidate], whole: Candidate, threshold: float = THRESHOLD
 ) -> tuple[list[Candidate], list[Candidate]]:
     """The foods and the unsure objects, each once and surest first. `whole` is the whole photo."""
-    least = max([_LEAST_SCORE, *(_SHARE_OF_BEST * each.score for each in candidates)])
+    best = max((each.score for each in candidates), default=0)
+    least = max(_LEAST_SCORE, _SHARE_OF_BEST * best)
     evidence = sum(each.objectness * each.known**4 * each.probability for each in candidates)
     least_known = _CLEARLY_KNOWN if evidence < _LEAST_EVIDENCE else 0
     objects = [each for each in candidates if each.score >= least]
     sure = [x for x in objects if x.probability >= threshold and x.known >= least_known]
+    sure = [each for each in sure if each.score >= _SURE_SHARE_OF_BEST * best]
     singles = [each for each in sure if not _is_a_meal(each, sure)]
     # Of two boxes on one object, the surer name counts for more than the better box.
     foods = _once_each(sorted(singles, key=lambda each: -each.score * each.probability**2))

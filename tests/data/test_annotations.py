@@ -12,8 +12,11 @@ from pycocotools import mask as coco
 from data_tools.datasets.manifest import load_manifest
 from data_tools.datasets.mask_set import load_masks
 from data_tools.datasets.sources import read_source
+from data_tools.formats.writers import DraftWriter
+from data_tools.images.inputs import one_image
 from data_tools.support.errors import InputError
-from segmentation.serving import prediction
+from data_tools.support.outputs import Outputs
+from segmentation.serving.shapes import as_polygons
 
 # An egg lies on the rice, and is listed first.
 SHAPES = {"egg": (30, 20, 50, 40), "rice": (10, 10, 90, 60)}
@@ -193,12 +196,11 @@ def test_a_path_never_leads_outside_the_data_set(root):
 
 def test_drafted_polygons_read_back_as_the_mask_with_its_hole(root):
     mask = np.uint8((TRUTH == "rice") * 1)
-    for stem in STEMS:
-        drafted = prediction.as_labelme(
-            mask, ["background", "rice"], root / f"images/{stem}.png", root / "ann"
-        )
-        write(root, f"ann/{stem}.json", drafted)
-    assert (load_masks(root).pairs[0].labels() == mask).mean() > 0.99
+    outputs, writer = Outputs(root.parent / "drafts", []), DraftWriter("labelme")
+    photo = one_image(root / f"images/{STEMS[0]}.png")
+    writer.add(outputs, "a", photo, as_polygons(mask, ["background", "rice"]), ["rice"])
+    drafted = load_masks(root.parent / "drafts/labelme", require_splits=False)
+    assert (drafted.pairs[0].labels() == mask).mean() > 0.99
 
 
 def test_the_audit_shows_masks_pixels_and_poor_photos(root, command, tmp_path):

@@ -29,6 +29,7 @@ _OPEN_SET_COMMON_BIAS = 1.0
 _COMMON_BIAS = 5.5
 # Cosines between a class name and a word of our lists. Unrelated words stay near 0.3.
 _SAME_MEANING, _ALSO_MEANT = 0.36, 0.55
+_NEAR_TIE = 0.03  # "queso" is about as near to salsa as to cheese, so it may mean either
 _COMMON_SHARE = 0.04  # a word that best fits this share of a class's photos belongs to the class
 
 
@@ -198,8 +199,8 @@ class Names:
         # Our foods are listed without an article, and most other things with one.
         for similarity in np.where(is_food, bare, np.maximum(bare, with_article)):
             best = int(similarity.argmax())
-            if similarity[best] >= _SAME_MEANING:
-                meant.add(words[best])
+            least = max(_SAME_MEANING, similarity[best] - _NEAR_TIE)
+            meant |= {words[at] for at in np.flatnonzero(similarity >= least)}
             if not is_food[best]:
                 also = np.flatnonzero(~is_food & (similarity >= _ALSO_MEANT))
                 meant |= {words[at] for at in also}
