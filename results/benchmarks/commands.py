@@ -4,6 +4,7 @@ A command's time includes its start. Models are downloaded and compiled beforeha
 features are cached, since each input is saved afresh.
 """
 
+import shutil
 import tempfile
 import timeit
 from argparse import Namespace
@@ -57,9 +58,9 @@ def _packs(data: Path, some: slice, out: Path) -> Path:
 def _commands(data: Path, runs: Path, scale: int, out: Path) -> Iterator[Timing]:
     trays = load_masks(data / "lunch-trays")
     masks = write_masks(out / "trays", trays.classes, trays.part("test")[: 2 * scale])
-    photos = list(find_photos(masks / "images"))
-    pairs = [f"{before},{after}" for before, after in zip(photos[::2], photos[1::2], strict=True)]
-    write_text(out / "pairs.csv", "\n".join(["before,after", *pairs]))
+    header, *pairs = (data / "leftovers/pairs.csv").read_text().splitlines()
+    write_text(out / "pairs.csv", "\n".join([header, *pairs[:scale]]))
+    shutil.copytree(data / "leftovers/images", out / "images")
     places = {"out": out, "runs": runs, "masks": masks, "trays": masks / "images"}
     places["other_packs"] = _packs(data, slice(-scale, None), out)
     for count, line in _COMMANDS:
@@ -78,7 +79,7 @@ def _calls(data: Path, runs: Path, scale: int, out: Path) -> Iterator[Timing]:
         "fs.predict": (partial(api.predict, foods), packs),
         "classifier.embed": (foods.embed, packs),
         "fs.detect": (partial(api.detect, foods), trays),
-        "classifier.explain": (foods.explain, trays),
+        "classifier.explain": (lambda photos: list(map(foods.explain, photos)), trays),
         "segmentation.predict()": (partial(segmenting.predict, segmenter), trays),
     }
     for title, (call, photos) in calls.items():

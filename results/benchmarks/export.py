@@ -1,4 +1,4 @@
-"""Every model in every format: its size, its latency and its score on its run's test photos."""
+"""Every model in every format: its size and its score on its run's test photos."""
 
 import re
 from argparse import Namespace
@@ -54,6 +54,7 @@ def main(arguments: Namespace) -> None:
             scores = {
                 re.sub("_(accuracy|miou)", "", key): value for key, value in result.scores.items()
             }
+            scores.pop("latency_ms", None)  # a desktop core's says little of a phone's
             quantize = (
                 quantize
                 or read_card(

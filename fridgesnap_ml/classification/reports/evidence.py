@@ -21,7 +21,7 @@ from fridgesnap_ml.core.runs.folder import Run
 if TYPE_CHECKING:
     from fridgesnap_ml.classification.serving.classifier import Classifier
 
-_PICTURES, _HEAT_MAPS = 18, 6
+_PICTURES, _HEAT_MAPS = 18, 4
 _PCA_POINTS = 2000
 
 

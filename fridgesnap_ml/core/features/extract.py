@@ -1,6 +1,8 @@
 """Run a frozen backbone over the photos that the cache lacks."""
 
 import gc
+import shutil
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -100,7 +102,12 @@ def cached_features(spec: FeatureSpec, photos: Sequence[Source], view: View = WH
 def fastest_spec(backbone: Backbone, size: int, pooled: bool = False) -> FeatureSpec:
     """In 8-bit integers where the backbone allows it, unless the work will run on a GPU."""
     workers = _elsewhere.get()
-    on_cpu = not workers.has_gpus if workers else use_cpu_kernels()
+    if workers:
+        on_cpu = not workers.has_gpus
+    elif "keras" in sys.modules or shutil.which("nvidia-smi"):
+        on_cpu = use_cpu_kernels()
+    else:  # asking TensorFlow would take longer than a small job does
+        on_cpu = True
     return FeatureSpec(backbone, size, pooled=pooled, int8=backbone.int8 and on_cpu)
 
 

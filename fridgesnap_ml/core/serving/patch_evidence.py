@@ -20,7 +20,6 @@ _SPREADS = (0, 1, 2)  # in patches: each alone, and averaged with its neighbours
 _BORDER_WEIGHT = 0.7  # border patches hold the most of those notes
 _SMOOTHING = 0.6  # in patches, which moves a peak from a food's edge towards its middle
 _CELLS = 6  # across the photo; a crop is two cells wide
-_TOKENS_AT_ONCE = 10_000
 
 
 class PatchEvidence:
@@ -34,7 +33,7 @@ class PatchEvidence:
     ) -> None:
         grid = model.get_layer(layer).output
         self._tokens = keras.Model(model.input, grid)
-        self._head = keras.Model(grid, model.get_layer("logits").output)
+        self._head = _for_one_token(keras.Model(grid, model.get_layer("logits").output))
         self._probabilities, self._size = probabilities, model.input.shape[1]
 
     def __call__(self, image: InputImage, index: int) -> np.ndarray:
@@ -49,7 +48,8 @@ class PatchEvidence:
         grid = self._tokens.predict_on_batch(pixels[np.newaxis].astype(np.float32))[0]
         heat = np.zeros(grid.shape[:2], np.float32)
         for spread in _SPREADS:
-            logits = self._logits_of_each(gaussian_filter(grid, spread, axes=(0, 1)))
+            tokens = gaussian_filter(grid, spread, axes=(0, 1)).reshape(heat.size, 1, 1, -1)
+            logits = self._head.predict_on_batch(tokens)
             heat += _lead(logits, index).reshape(heat.shape)
         weights = np.pad(np.ones_like(heat[1:-1, 1:-1]), 1, constant_values=_BORDER_WEIGHT)
         return _from_0_to_1(heat) * weights
@@ -65,12 +65,17 @@ class PatchEvidence:
             count[y : y + 2, x : x + 2] += 1
         return total / count
 
-    def _logits_of_each(self, grid: np.ndarray) -> np.ndarray:
-        """The logits of a grid that is filled with one token, for each token."""
-        tokens = grid.reshape(-1, 1, 1, grid.shape[-1])
-        parts = np.array_split(tokens, min(len(tokens), 1 + len(tokens) ** 2 // _TOKENS_AT_ONCE))
-        filled = (np.broadcast_to(part, (len(part), *grid.shape)) for part in parts)
-        return np.concatenate([self._head.predict_on_batch(each) for each in filled])
+
+def _for_one_token(head: keras.Model) -> keras.Model:
+    """The same layers, on a grid of one token."""
+    _, rows, columns, channels = head.input.shape
+
+    def resized(layer: keras.Layer) -> keras.Layer:
+        if isinstance(layer, keras.layers.Reshape) and layer.target_shape[0] == rows * columns:
+            return keras.layers.Reshape((1, *layer.target_shape[1:]))
+        return layer
+
+    return keras.models.clone_model(head, keras.Input((1, 1, channels)), resized)
 
 
 def _lead(logits: np.ndarray, index: int) -> np.ndarray:
