@@ -91,7 +91,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "detection": whole("detection/scores"),
     "transformers": whole("benchmarks/transformers"),
     "audit": whole("benchmarks/audit"),
-    "export": whole("benchmarks/export", "probability_moved"),
+    "export": whole("benchmarks/export", "probability_moved", "known_moved"),
     "aliasing": whole("benchmarks/aliasing"),
     "few-masks": whole("segmentation/few_masks"),
     "heads": whole("benchmarks/heads"),
