@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from data_tools.support.lazy import export_lazily
 
-__version__ = "0.1.0"
+__version__ = "0.4.0"
 
 if TYPE_CHECKING:
     from data_tools.datasets.health import audit as audit

@@ -1,4 +1,4 @@
-"""What the second release stored must open whole. `write_v2.py` made the archive."""
+"""What release 0.2.0 stored must open whole. `write_v2.py` made the archive."""
 
 import json
 import shutil

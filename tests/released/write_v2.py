@@ -1,4 +1,4 @@
-"""Write v2.zip: what the second release stores, with drawings and tiny random networks.
+"""Write v2.zip: what release 0.2.0 stores, with drawings and tiny random networks.
 
 It runs only on that release's code:
 
