@@ -3,7 +3,7 @@ DATA ?= sample
 RUN ?= runs/demo$(if $(filter-out sample,$(DATA)),-$(shell basename "$(DATA)" | tr -c '[:alnum:]\n' -))
 BIN := .venv/bin
 
-.PHONY: demo test app notebooks lock
+.PHONY: demo test app notebooks lock lowest
 
 .venv/installed: requirements.lock setup.cfg
 	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 14) else "Python 3.11 to 3.13 is needed: make PYTHON=python3.11")'
@@ -34,3 +34,8 @@ lock:
 	printf '%s; sys_platform == "darwin"\n' 'faiss-cpu<1.11' 'opencv-python-headless<5.1' | \
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
 		--constraints - setup.cfg --output-file requirements.lock
+
+lowest:
+	uv venv --quiet --clear --python 3.11 .venv/lowest
+	uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable ".[dev]"
+	.venv/lowest/bin/pytest --numprocesses 2 --dist loadfile $(PYTEST)

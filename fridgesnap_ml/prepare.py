@@ -1,5 +1,6 @@
 """Download and compile everything now, so that later commands work offline."""
 
+import os
 from argparse import Namespace
 
 from data_tools.support import cli
@@ -27,6 +28,7 @@ def parser() -> cli.Parser:
 
 
 def main(arguments: Namespace) -> None:
+    os.environ["KERAS_BACKEND"] = "tensorflow"  # only it can compile a model
     from PIL import Image
 
     from fridgesnap_ml.classification.serving.loading import load_classifier
@@ -39,7 +41,9 @@ def main(arguments: Namespace) -> None:
     backbones = [get_backbone(name) for name in arguments.backbones or _BACKBONES]
     for model in arguments.models:
         say(f"Preparing {model} to predict and to detect")
-        detect(load_classifier(model), Image.new("RGB", (64, 64)))
+        classifier = load_classifier(model)
+        classifier.compile_for_cpu()
+        detect(classifier, Image.new("RGB", (64, 64)))
     for backbone in backbones:
         say(f"Fetching {backbone.name}")
         with building_models():

@@ -21,6 +21,7 @@ def parser() -> cli.Parser:
 def routes(classifier: "Classifier") -> dict[str, "Route"]:
     from fridgesnap_ml.core.serving.http import Route, array_of
     from fridgesnap_ml.detection.prediction import detect_one
+    from fridgesnap_ml.detection.selection import THRESHOLD
 
     guesses = array_of(label="string", probability="number")
     pixels = {"type": "array", "items": {"type": "integer"}}
@@ -37,6 +38,7 @@ def routes(classifier: "Classifier") -> dict[str, "Route"]:
             "Find every food. A box is left, top, right and bottom, in the upright photo's pixels",
             partial(detect_one, classifier),
             {"size": pixels, "foods": foods, "unsure": unsure},
+            {"threshold": THRESHOLD},
         ),
     }
 

@@ -18,7 +18,8 @@ BENCHMARK = $(PY) -m results.benchmarks.$(subst -,_,$@) $(DATA) $(RUNS)
 
 .PHONY: page sweep scaling best mobile paper models names detection fridges heat-maps audit app export \
 	few-masks outlines heads transformers-speed commands segmenter dishes resnet-unet resnet-unet-dishes \
-	segmenters fcn ablation step step-gpu recall training-copies future-work service leaks dedup-scale speed
+	segmenters fcn ablation step step-gpu recall training-copies future-work service leaks dedup-scale speed \
+	intervals
 
 page:
 	$(PY) page.py
@@ -42,7 +43,7 @@ models: paper mobile best
 
 # names, heat-maps, export, service and commands need the runs of models and segmenter.
 names detection fridges heat-maps audit app export few-masks outlines heads scaling training-copies \
-future-work service commands:
+future-work service commands intervals:
 	$(BENCHMARK)
 
 transformers-speed:  # TORCH is a Python that has PyTorch, Transformers, OpenVINO and NNCF

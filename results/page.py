@@ -109,6 +109,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "multilabel": lambda: ablation(TABLE_5, *MULTILABEL),
     "recall": whole("benchmarks/duplicate_recall", "data", "photos", "seconds"),
     "training-copies": whole("benchmarks/training_copies"),
+    "intervals": whole("benchmarks/intervals"),
     "leaks": whole("benchmarks/leaks"),
     "dedup-scale": whole("benchmarks/duplicate_scale"),
     "speed": whole("benchmarks/speed", "data", "photos", "weights"),

@@ -5,7 +5,7 @@ from PIL import Image
 from data_tools.datasets.sample import draw_plate
 from data_tools.datasets.sources import read_source
 from data_tools.formats.shapes import Shape
-from data_tools.formats.writers import DraftWriter
+from data_tools.formats.writers import draft_writer
 from data_tools.images.drawing import free_place
 from data_tools.images.inputs import one_image
 from data_tools.support.outputs import Outputs
@@ -79,10 +79,12 @@ def test_captions_of_crowded_boxes_do_not_cover_each_other():
 
 @pytest.mark.parametrize("format", ["yolo", "coco", "labelme"])
 def test_written_boxes_read_back_as_a_data_set(format, tmp_path):
-    writer, outputs, classes = DraftWriter(format), Outputs(tmp_path), ["no", "crème: fraîche"]
+    writer, outputs, classes = draft_writer(format), Outputs(tmp_path), ["no", "crème: fraîche"]
     image = one_image(np.random.default_rng(0).integers(256, size=(100, 200, 3), dtype="u1"))
-    writer.add(outputs, "a", image, [Shape(classes[1], (20, 10, 100, 60))], classes)
-    writer.finish(outputs, classes)
+    writer.start(outputs, classes, [])
+    writer.add("a", image, [Shape(classes[1], (20, 10, 100, 60))])
+    writer.finish()
+    assert len(read_source(tmp_path).drafts) == 1
     (annotated,) = read_source(tmp_path).shapes.values()
     ((shape, box),) = annotated.boxes()
     assert (shape.label, box) == (classes[1], pytest.approx((0.1, 0.1, 0.5, 0.6)))

@@ -11,11 +11,11 @@ from PIL import Image, ImageEnhance, ImageOps
 
 from data_tools.datasets.inspection import inspect_unlabelled
 from data_tools.datasets.training_photos import TrainingPhotos
+from data_tools.support import host
 from data_tools.support.errors import InputError
 from data_tools.support.outputs import Outputs
 from fridgesnap_ml.api import evaluate, export, load_classifier, train
 from fridgesnap_ml.core.export.source import ExportSource
-from fridgesnap_ml.core.runtime.host import native_logs_hidden
 
 
 @pytest.mark.parametrize(
@@ -83,6 +83,7 @@ EDITS = {
     "cropped": lambda photo: photo.crop((0, 20, 140, 160)),
     "padded": lambda photo: ImageOps.expand(photo, 14, "black"),
     "darker": lambda photo: ImageEnhance.Brightness(photo).enhance(0.7),
+    "burnt out": lambda photo: ImageEnhance.Brightness(photo).enhance(1.2),
     "tilted": lambda photo: photo.rotate(12, Image.Resampling.BICUBIC),
 }
 
@@ -93,8 +94,10 @@ def test_edited_copies_are_known_without_their_originals(edit, tmp_path):
     for folder in ("train", "scored"):
         (tmp_path / folder).mkdir()
     for number in range(20):
-        blobs = Image.fromarray(rng.integers(256, size=(14, 14, 3), dtype="uint8"))
-        picture = blobs.resize((160, 160), Image.Resampling.BICUBIC)
+        blobs = rng.integers(256, size=(14, 14, 3), dtype="uint8")
+        if edit == "burnt out":  # a pale table around the food
+            blobs[:3], blobs[-3:] = rng.integers(215, 250, size=(2, 3, 14, 1))
+        picture = Image.fromarray(blobs).resize((160, 160), Image.Resampling.BICUBIC)
         if number < 10:
             picture.save(tmp_path / f"train/{number}.png")
         EDITS[edit](picture).save(tmp_path / f"scored/{number}.jpg", quality=85)
@@ -135,9 +138,9 @@ def test_an_export_whose_known_output_is_wrong_is_not_kept(trained, tmp_path, mo
 
 def test_threads_that_hide_native_logs_give_standard_error_back(capfd):
     # The first to enter leaves first, as threads may.
-    native_logs_hidden.__enter__()
-    with native_logs_hidden:
-        native_logs_hidden.__exit__()
+    host._hidden_stream.__enter__()
+    with host._hidden_stream:
+        host._hidden_stream.__exit__()
         os.write(2, b"hidden")
     os.write(2, b"shown")
     assert capfd.readouterr().err == "shown"

@@ -1,5 +1,6 @@
 """Decides, once, what a scanned folder is: which annotations to read, or its folder names."""
 
+import filecmp
 from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import replace
@@ -52,7 +53,7 @@ def read_scan(scan: Scan, given: Path, wanted: Wanted, asked: str = "") -> Listi
         if wanted == "outlines" or scan.chosen:
             titles = ", ".join(reader.title for name, reader in READERS.items() if name != FOLDERS)
             raise InputError(f"{given} has no annotations in a format that we read: {titles}")
-        listing = folders or _read(FOLDERS, scan, given)
+        listing = folders or _without_tool_folders(_read(FOLDERS, scan, given), given, wanted)
         if annotated:
             listing = listing.noting(
                 f"The annotations in {annotated.format}, on "
@@ -79,6 +80,23 @@ def _class_folders(scan: Scan, given: Path) -> Listing | None:
         if len(labels) > 1 and not is_a_tools:
             return listing
     return None
+
+
+def _without_tool_folders(listing: Listing, given: Path, wanted: Wanted) -> Listing:
+    """Folders such as `img` and `mask` are no classes, so their photos have no label."""
+    unlabelled = [photo for photo in listing.photos if TOOL_FOLDERS.fullmatch(photo.label)]
+    if unlabelled and wanted == "labels":
+        raise InputError(
+            f"{given} has photos in a folder named {unlabelled[0].label!r}, and no annotations "
+            f"that we read; if that is a class, give the data as folders:{given}"
+        )
+    loose = dict.fromkeys((photo.name for photo in unlabelled), "not in a class folder")
+    return replace(
+        listing,
+        photos=[photo for photo in listing.photos if photo.name not in loose],
+        left_out=listing.left_out | loose,
+        loose=(*listing.loose, *loose),
+    )
 
 
 def _read_claims(formats: list[str], scan: Scan, given: Path, wanted: Wanted) -> Listing | None:
@@ -215,5 +233,12 @@ def _completed(listing: Listing, scan: Scan, given: Path) -> Listing:
     covered = {photo.path for photo in listing.photos}
     named = {Path(name.rpartition(": ")[2]).stem for name in listing.left_out}
     bare = [path for path in scan.photos if path not in covered and path.stem not in named]
+    # A second copy of an annotated file, as UECFOOD has in each dish's folder, lacks nothing.
+    by_name = {path.name: path for path in covered}
+    bare = [p for p in bare if not (p.name in by_name and _is_same_file(p, by_name[p.name]))]
     left_out = listing.left_out | {scan.name(path): "it has no annotation" for path in bare}
     return replace(listing, left_out=left_out)
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    return first.exists() and second.exists() and filecmp.cmp(first, second, shallow=False)

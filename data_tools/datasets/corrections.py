@@ -17,6 +17,7 @@ from data_tools.support.files import read_text, unescape_cell, write_csv
 from data_tools.support.names import class_key, class_name
 
 CORRECTIONS_FILE = "corrections.csv"
+_YES, _NO = {"yes", "y", "true", "1"}, {"no", "n", "false", "0", ""}
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,9 @@ class Decision:
     blind: str = ""
 
     def __post_init__(self) -> None:
+        if self.blind.lower() not in _YES | _NO:
+            raise InputError(f"blind is yes or no, got {self.blind!r}")
+        object.__setattr__(self, "blind", "yes" if self.blind.lower() in _YES else "")
         if self.action not in ("keep", "relabel", "drop", "merge"):
             raise InputError(f"the action {self.action!r} is not keep, relabel, drop or merge")
         if (self.action in ("relabel", "merge")) != bool(self.new_label):
@@ -108,6 +112,10 @@ class Corrections:
     @cached_property
     def _merged_into(self) -> dict[str, str]:
         return {class_key(each.label): each.new_label for each in reversed(self._merges)}
+
+    def with_merges(self, photos: Sequence[Photo]) -> list[Photo]:
+        """Apply the merges, and no decision about a single photo."""
+        return _with_labels(photos, (self.merged(photo.label) for photo in photos))
 
     def applied_to(self, photos: Sequence[Photo]) -> list[Photo]:
         """Apply every decision: drop photos, and relabel the rest."""

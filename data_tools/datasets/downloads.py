@@ -13,6 +13,12 @@ from data_tools.formats.scan import Scan
 from data_tools.support.console import progress
 from data_tools.support.errors import InputError, download_failures
 from data_tools.support.files import cache_root, read_json, write_json
+from data_tools.support.host import (
+    TENSORFLOW_SETTINGS,
+    environment,
+    native_logs_hidden,
+    unless_shared,
+)
 from data_tools.support.names import split_named
 from data_tools.support.scratch import atomic
 
@@ -30,23 +36,25 @@ def list_fridgesnap() -> Listing:
             f"Kaggle could not be reached; download https://www.kaggle.com/datasets/{KAGGLE_SET} "
             "by hand, unzip it and pass the folder as the data"
         )
-        with download_failures(advice), contextlib.redirect_stdout(sys.stderr):
+        with download_failures(advice), unless_shared(contextlib.redirect_stdout(sys.stderr)):
             folder = kagglehub.dataset_download(KAGGLE_SET)
         write_json(note, str(folder))
     return replace(read_as(FOLDERS, Scan(Path(read_json(note)))), title="fridgesnap (Kaggle)")
 
 
+@environment(**TENSORFLOW_SETTINGS)  # this may be the first use of TensorFlow
 def list_tfds(name: str) -> Listing:
     """An image classification set of TensorFlow Datasets, written once as class folders."""
     folder = cache_root() / "data" / f"tfds-{quote(name, safe='')}"
     if not folder.exists():
-        import tensorflow_datasets as tfds
+        with native_logs_hidden():
+            import tensorflow_datasets as tfds
 
         advice = (
             f"tfds:{name} could not be prepared; download it by hand from the home page named "
             "at tensorflow.org/datasets/catalog and pass its folder"
         )
-        with download_failures(advice), contextlib.redirect_stdout(sys.stderr):
+        with download_failures(advice), unless_shared(contextlib.redirect_stdout(sys.stderr)):
             try:
                 builder = tfds.builder(name)
             except tfds.core.DatasetNotFoundError as error:

@@ -98,19 +98,26 @@ def _split(value: Any) -> str:
     return split
 
 
-def _label_names(labels: list[Any], classes: Sequence[str]) -> list[str]:
-    for number, label in enumerate(labels):
-        if np.ndim(label):
-            raise InputError(f"a label is a name or a whole number, got {label!r}")
-        if pd.isna(label) or not str(label).strip():
-            raise InputError(f"image {number} has no label")
+def _label_names(given: list[Any], classes: Sequence[str]) -> list[str]:
+    labels = [_plain_label(number, label) for number, label in enumerate(given)]
     names = [class_name(" ".join(str(label).split())) for label in labels]
-    are_numbers = all(isinstance(label, int | np.integer) for label in labels)
+    are_numbers = all(isinstance(label, int | float) for label in labels)
     if not (classes and are_numbers) or set(names) <= set(classes):
         return names
-    if outside := [label for label in labels if not 0 <= label < len(classes)]:
+    if outside := [label for label in labels if label not in range(len(classes))]:
         raise InputError(f"the label {outside[0]} is no position among {len(classes)} classes")
     return [classes[label] for label in labels]
+
+
+def _plain_label(number: int, label: Any) -> Any:
+    """A label as Python's own text or number, whichever library held it. 1.0 becomes 1."""
+    if np.size(label) != 1:
+        raise InputError(f"a label is a name or a whole number, got {label!r}")
+    label = np.asarray(label).item()
+    label = label.decode(errors="replace") if isinstance(label, bytes) else label
+    if pd.isna(label) or not str(label).strip():
+        raise InputError(f"image {number} has no label")
+    return int(label) if isinstance(label, float) and label.is_integer() else label
 
 
 def _with_labels(images: list[InputImage], labels: list[str]) -> Listing:

@@ -1,5 +1,6 @@
 """From a source to checked photos, each with a label, a duplicate group and a split."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,6 +25,7 @@ from data_tools.support.errors import InputError
 from data_tools.support.files import fingerprint
 from data_tools.support.names import class_key
 
+_NUMBER = re.compile(r"\d+(\.0*)?")
 _NAMES_ONLY = "This model has seen no photos, so it has no score. `evaluate` gives it one."
 _NO_TEST = (
     "There are too few different photos for a test split, so all are trained on and there is no "
@@ -116,16 +118,18 @@ def load_manifest(
     spellings = [*(named or ()), *listing.empty_classes, *_labels(listing.photos)]
     decisions = (corrections or Corrections()).spelt_like(spellings)
     named = None if named is None else list(dict.fromkeys(map(decisions.merged, named)))
-    merged = [replace(photo, label=decisions.merged(photo.label)) for photo in listing.photos]
-    grouped, series_notes = group_photos(merged)
+    grouped, series_notes = group_photos(listing.photos)
     if fold:
         free = [photo for photo in grouped if photo.split != "test"]
         grouped = fold.as_test(free, [photo.label for photo in free], seed)
         listing = replace(listing, split_origin=f"fold {fold.number} of {fold.count}")
     photos = with_stored_split(decisions.applied_to(grouped), run_folder)
     if photos is None:
-        # Splitting comes first, so that no decision about a photo can move it into or out of test.
-        photos = decisions.applied_fairly(_split(grouped, seed, few_photos))
+        # Splitting comes first, so that no decision or merge can move a photo into or out of test.
+        drawn = (splits.split_if_enough if few_photos else splits.complete_splits)(grouped, seed)
+        if not few_photos:
+            _check_splits(decisions.with_merges(grouped), decisions.with_merges(drawn))
+        photos = decisions.applied_fairly(drawn)
     empty = tuple(name for name in listing.empty_classes if decisions.merged(name) == name)
     _check_classes(replace(listing, photos=photos, empty_classes=empty), named)
 
@@ -183,14 +187,6 @@ def _without_untrainable_crops(listing: Listing) -> Listing:
     )
 
 
-def _split(grouped: list[Photo], seed: int, few_photos: bool) -> list[Photo]:
-    if few_photos:
-        return splits.split_if_enough(grouped, seed)
-    photos = splits.complete_splits(grouped, seed)
-    _check_splits(grouped, photos)
-    return photos
-
-
 def _class_order(photos: list[Photo], named: Sequence[str], empty: Sequence[str]) -> list[str]:
     """List the named classes first, in their order and the photos' spelling, then the rest."""
     spellings = {class_key(label): label for label in _labels(photos)}
@@ -233,6 +229,12 @@ def _check_classes(listing: Listing, named: Sequence[str] | None) -> None:
     labels = _labels(listing.photos)
     if not labels:
         raise InputError(f"{listing.root} has no class folders; put each class's photos in one")
+    if named and labels.isdisjoint(named) and all(map(_NUMBER.fullmatch, labels)):
+        raise InputError(
+            f"{listing.title} is labelled with numbers ({listed(sorted(labels), 3)}), which could "
+            "stand for any of the named classes; label the photos by name, or list the "
+            f"classes as '{min(labels)}: {named[0]}'"
+        )
     spellings = {
         class_key(name): name for name in (*labels, *listing.empty_classes, *(named or ()))
     }

@@ -93,6 +93,7 @@ class MaskSet:
     notes: tuple[str, ...] = ()
     address: str = ""
     summary: str = ""  # one line on what was read
+    drafts: frozenset[str] = frozenset()  # as in `Listing`
 
     @property
     def identity(self) -> str:
@@ -197,6 +198,7 @@ def load_masks(
         tuple(notes),
         listing.address,
         summary_line(listing, masks.classes, photos, seed),
+        listing.drafts,
     )
 
 

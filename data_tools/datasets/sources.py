@@ -12,6 +12,7 @@ from data_tools.datasets.choice import Wanted, read_scan
 from data_tools.datasets.in_memory import read_in_memory
 from data_tools.datasets.location import scan_path, without_format
 from data_tools.formats import spreadsheet
+from data_tools.formats.drafts import draft_notes, unchanged_drafts
 from data_tools.formats.listing import Listing
 from data_tools.support.errors import InputError
 
@@ -50,7 +51,9 @@ def read_source(data: Data, wanted: Wanted = "labels", classes: Sequence[str] = 
     if path.is_file() and path.suffix.lower() in _LIST_SUFFIXES:
         return spreadsheet.read_file(path, path.parent)
     scan, title = scan_path(path)
-    return replace(read_scan(scan, path, wanted, format), title=title)
+    listing = read_scan(scan, path, wanted, format)
+    drafts = unchanged_drafts(listing)
+    return replace(listing, title=title, drafts=drafts).noting(*draft_notes(listing.photos, drafts))
 
 
 def _is_built_in(data: str | Path, name: str) -> bool:

@@ -19,6 +19,8 @@ FILE_NAME = "split.csv"
 def split_table(photos: Sequence[Photo]) -> pd.DataFrame:
     rows = [(p.name, p.label, p.split, p.group, p.digest) for p in photos]
     table = pd.DataFrame(rows, columns=["path", "label", "split", "group", "sha256"])
+    if any(photo.given_group for photo in photos):
+        table["given_group"] = [photo.given_group for photo in photos]
     if any(photo.scene for photo in photos):
         table["scene"] = [photo.scene for photo in photos]
     if crops := [photo.crop for photo in photos if photo.crop]:
@@ -71,7 +73,7 @@ def _photo(root: Path, row: dict) -> Photo:
         left, top, right, bottom = map(float, row["box"].split())
         crop = Crop(row["cut_from"], (left, top, right, bottom))
         photo = replace(photo, path=crop_path(Path(name).name), crop=crop)
-    return replace(photo, scene=row.get("scene", ""))
+    return replace(photo, scene=row.get("scene", ""), given_group=row.get("given_group", ""))
 
 
 def with_stored_split(photos: Sequence[Photo], run_folder: Path | None) -> list[Photo] | None:

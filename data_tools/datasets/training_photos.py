@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from PIL import Image
@@ -19,6 +19,10 @@ _RECORD = np.dtype([("digest", "<u8"), ("hash", "<u8", 3)])
 _SIDE, _FREQUENCIES = 56, 14
 _MAX_DISTANCE = 8  # different meals under one fixed camera can be as close as 10
 _FINGERPRINTS = "fingerprint-v1"  # the hashes' key in the cache
+_NOT_KNOWN = (
+    "The model's training photos are not known, so they could not be left out. If it learnt from "
+    "any of these photos, the score is too good."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +31,17 @@ class TrainingPhotos:
 
     `records` match a photo that was saved again, resized, turned or mirrored. `fingerprints`, in
     the format of `duplicates.fingerprints`, also match one that was cropped, padded, tilted or
-    recoloured.
+    recoloured. If it is not `complete`, the model was also trained on photos that are not known.
     """
 
     records: np.ndarray = field(default_factory=lambda: np.empty(0, _RECORD), repr=False)
     fingerprints: bytes = field(default=b"", repr=False)
+    complete: bool = True
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of this model's scores must know."""
+        return [] if self.complete else [_NOT_KNOWN]
 
     @classmethod
     def of(cls, photos: Iterable[Photo]) -> "TrainingPhotos":
@@ -51,10 +61,11 @@ class TrainingPhotos:
     def joined(cls, parts: Sequence["TrainingPhotos"]) -> "TrainingPhotos":
         """The photos of several models. Those that were trained on the same ones count once."""
         distinct = {part.records.tobytes(): part.fingerprints for part in parts}
-        return cls.from_bytes(b"".join(distinct), b"".join(distinct.values()))
+        joined = cls.from_bytes(b"".join(distinct), b"".join(distinct.values()))
+        return replace(joined, complete=all(part.complete for part in parts))
 
     @classmethod
-    def from_bytes(cls, records: bytes, fingerprints: bytes = b"") -> "TrainingPhotos":
+    def from_bytes(cls, records: bytes = b"", fingerprints: bytes = b"") -> "TrainingPhotos":
         return cls(np.frombuffer(records, _RECORD), fingerprints)
 
     def unseen(self, scored: Sequence[Photo], others: Sequence[Photo] = ()) -> list[Photo]:

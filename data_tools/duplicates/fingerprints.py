@@ -34,6 +34,7 @@ _NEAR_BITS = 30  # of a descriptor's 128
 _FEWEST_CELLS = 40
 _MOST_DIFFERING = 0.04  # of the textured cells
 _CAPTION_ROWS = 13
+_WHITE = 250  # of 255, which allows for JPEG's noise
 
 
 def fingerprint_of(thumbnail: bytes) -> np.ndarray:
@@ -127,10 +128,7 @@ def _detail(grey: np.ndarray) -> np.ndarray:
 
 
 def _is_copy(record: np.ndarray, picture: Picture, matrix: np.ndarray) -> bool:
-    """Whether the sketches agree nearly everywhere, or everywhere but under one caption.
-
-    Less would not do: two meals under a fixed camera agree in four fifths of their places.
-    """
+    """Whether a picture shows the record's photo, when laid on it by about this matrix."""
     lighter, darker = (np.unpackbits(record[name]) for name in ("lighter", "darker"))
     sketch = (lighter.astype(np.float32) - darker).reshape(_SIDE, _SIDE)
     matrix = _refined(sketch, picture, matrix)
@@ -141,6 +139,23 @@ def _is_copy(record: np.ndarray, picture: Picture, matrix: np.ndarray) -> bool:
     # A border or a filled corner also changes the cells next to it.
     shared = cv2.erode(shared.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
     detail = _detail(sample(picture.grey, matrix, _SIDE, _SIDE)).clip(-0.8, 0.8)
+    if _sketches_agree(sketch, detail, shared):
+        return True
+    burnt_out = _burnt_out(picture, matrix)
+    return bool(burnt_out.any()) and _sketches_agree(sketch, detail, shared & ~burnt_out)
+
+
+def _burnt_out(picture: Picture, matrix: np.ndarray) -> np.ndarray:
+    """The cells in and beside pure white, where brightening may have erased the detail."""
+    is_white = sample((picture.grey >= _WHITE).astype(np.float32), matrix, _SIDE, _SIDE) > 0.5
+    return cv2.dilate(is_white.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+
+
+def _sketches_agree(sketch: np.ndarray, detail: np.ndarray, shared: np.ndarray) -> bool:
+    """Whether they agree in nearly all the `shared` cells, or in all but those under one caption.
+
+    Less would not do: two meals under a fixed camera agree in four fifths of their places.
+    """
     a, b = sketch * shared, detail * shared
     ab, aa, bb = (cv2.blur(product, (5, 5)) for product in (a * b, a * a, b * b))
     textured = shared & (np.maximum(aa, bb) > 0.15)

@@ -13,7 +13,9 @@ from data_tools.support.names import class_key, class_name, split_named
 
 # Folders that tools make, and that are nobody's class.
 TOOL_FOLDERS = re.compile(
-    r"(jpeg)?images?|imgs?|img_dir|photos|data(set)?|obj_\w+_data|labels|anns?|annotations?", re.I
+    r"(jpeg)?images?|imgs?|(img|ann)_dir|photos|data(set)?|obj_\w+_data|labels?|anns?|annotations?"
+    r"|masks?|gt|ground[ _-]?truths?|segmentation(class|object)?s?|overlays",
+    re.I,
 )
 _MOST_WRAPPERS = 4
 
@@ -25,6 +27,7 @@ def read(scan: Scan) -> Listing:
             return _read_food101(scan, home)
     root = _unwrap(scan.root)
     homes = _split_folders(scan, root) or {root: ""}
+    _refuse_several_data_sets(homes)
     _refuse_dead_links(scan, {root, *homes})
     folders = {folder: split for home, split in homes.items() for folder in subfolders(home)}
     crossing = _links_to_other_classes(scan, root, folders)
@@ -71,12 +74,34 @@ def _split_folders(scan: Scan, root: Path) -> dict[Path, str]:
     if found:
         depth = len(root.parts)
         with_photos = {path.parts[depth] for path in scan.pictures if len(path.parts) > depth + 1}
-        if strays := sorted(with_photos - {folder.name for folder in found}):
+        strays = sorted(with_photos - {folder.name for folder in found})
+        # Published sets keep figures and demonstrations beside their splits. Those are left out.
+        if len(set(found.values())) > 1:
+            classes = {class_key(each.name) for split in found for each in subfolders(split)}
+            strays = [name for name in strays if _may_hold_classes(root / name, classes)]
+        if strays:
             raise InputError(
                 f"{root} mixes the split folder {next(iter(found)).name!r} with the folder "
                 f"{strays[0]!r}; keep either class folders or split folders at the top"
             )
     return found
+
+
+def _may_hold_classes(folder: Path, classes: set[str]) -> bool:
+    names = {class_key(each.name) for each in (folder, *subfolders(folder))}
+    return not classes or not classes.isdisjoint(names)
+
+
+def _refuse_several_data_sets(homes: dict[Path, str]) -> None:
+    """A folder with splits and classes of its own is a data set, and not a class."""
+    for folder in (folder for home in homes for folder in subfolders(home)):
+        inner = _unwrap(folder)
+        train = [each for each in subfolders(inner) if split_named(each.name) == "train"]
+        if train and len(subfolders(train[0])) > 1:
+            raise InputError(
+                f"{folder.parent} holds a whole data set beside other folders; name one as the "
+                f"data, such as {inner}"
+            )
 
 
 def _refuse_dead_links(scan: Scan, homes: set[Path]) -> None:

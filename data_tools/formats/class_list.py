@@ -16,7 +16,7 @@ from data_tools.support.names import class_key, class_name
 
 FILE_NAMES = (
     "category_id.txt", "classes.txt", "class_names.txt", "labels.txt", "id2label.json",
-    "labelmap.txt", "_classes.csv", "classes.csv", "class_dict.csv",
+    "labelmap.txt", "_classes.csv", "classes.csv", "class_dict.csv", "category.txt",
 )  # fmt: skip
 Colour = tuple[int, ...]
 
@@ -53,6 +53,9 @@ class ClassList:
             if stored.format == "JPEG":
                 raise InputError(f"{mask}: JPEG compression alters labels; save masks as PNG")
             pixels = np.asarray(ImageOps.exif_transpose(stored).convert("RGBA"), np.int32)
+        is_grey = all(len(set(colour)) == 1 for colour in self.indices)
+        if is_grey and not pixels[..., 1:3].any():  # UECFoodPix numbers its classes in red alone
+            pixels = pixels[..., [0, 0, 0, 3]]
         packed = pixels[..., :3] @ [1 << 16, 1 << 8, 1] * (pixels[..., 3] > 127)
         values, places, counts = np.unique(packed, return_inverse=True, return_counts=True)
         colours = [tuple(int(value).to_bytes(3)) for value in values]
@@ -61,7 +64,6 @@ class ClassList:
         if not strays or (len(strays) > 8 and sum(strays.values()) < _STRAY_SHARE * packed.size):
             return np.array([known.get(c, IGNORE) for c in colours], np.uint8)[places]
         stray = max(strays, key=strays.__getitem__)
-        is_grey = all(len(set(colour)) == 1 for colour in self.indices)
         if len(set(stray)) == 1 and stray[0] < len(self.names) and not is_grey:
             return read_labels(mask)  # the list's colours are only for display
         shown = stray[0] if len(set(stray)) == 1 else ",".join(map(str, stray))

@@ -58,6 +58,7 @@ class Listing:
         loose: The photos that were left out only for having no class.
         generated: Whether it is our sample of drawings.
         has_drafted_masks: Whether a model made its masks, from its boxes.
+        drafts: The names of the photos whose labels a model drafted, and nobody has changed.
     """
 
     title: str
@@ -76,6 +77,7 @@ class Listing:
     loose: tuple[str, ...] = ()
     generated: bool = False
     has_drafted_masks: bool = False
+    drafts: frozenset[str] = frozenset()
 
     @property
     def has_outlines(self) -> bool:

@@ -1,5 +1,6 @@
 """Photos with mask files, as FoodSeg103, Pascal VOC, CVAT and Roboflow lay them out."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
@@ -14,14 +15,10 @@ from data_tools.support.errors import InputError
 from data_tools.support.names import split_in
 
 NO_MASK = "it has no mask"
-_FOLDERS = (
-    ("img_dir", "ann_dir"),
-    ("images", "masks"),
-    ("jpegimages", "segmentationclasspng"),
-    ("jpegimages", "segmentationclass"),
-    ("images", "segmentationclass"),
-)
-_DEPTH, _WRAPPER_FOLDERS = 3, 8
+# In lower case. Where several are there, the first is read.
+_PHOTO_FOLDERS = ("img_dir", "jpegimages", "images", "image", "imgs", "img")
+_MASK_FOLDERS = ("ann_dir", "masks", "mask", "segmentationclasspng", "segmentationclass")
+_DEPTH, _WRAPPER_FOLDERS = 5, 8
 
 
 def find(scan: Scan) -> list[Path]:
@@ -105,7 +102,7 @@ def _pictures_by_stem(
 
 def _folder_pairs(folder: Path, depth: int) -> Iterator[tuple[Path, Path]]:
     children = {child.name.lower(): child for child in subfolders(folder)}
-    for images, masks in _FOLDERS:
+    for images, masks in itertools.product(_PHOTO_FOLDERS, _MASK_FOLDERS):
         if images in children and masks in children:
             yield children[images], children[masks]
             return

@@ -10,6 +10,38 @@ from PIL import Image, ImageCms
 # Pillow rescales these PNG sample depths to 8 bits, but not the colour declared transparent.
 _PNG_KEY_SCALE = {"L;2": 85, "L;4": 17, "RGB;16B": 1 / 256}
 _ROUNDING_LEVELS = 3  # the copies of sRGB in circulation differ by this much
+# Bicubic and Lanczos resizing overshoot at sharp edges. As shares of the range, these are the most
+# that one value may lie outside it, and the most that all may on average.
+_LARGEST_OVERSHOOT, _MEAN_OVERSHOOT = 0.5, 0.01
+_NEARLY_BLACK = 1 / 16  # of the range
+
+
+def white_level(values: np.ndarray) -> float:
+    """The value that means white among these pixels: 1, 255 or 65,535.
+
+    Raises `ValueError` where no scale fits them, or where the one that does makes them black.
+    """
+    low, high = float(values.min()), float(values.max())
+    is_float = values.dtype.kind in "bf"
+    white = 255.0
+    if is_float and high <= 1 + _LARGEST_OVERSHOOT:
+        white = 1.0
+    elif not is_float and high > 255 * (1 + _LARGEST_OVERSHOOT):
+        white = 65535.0
+    outside = np.abs(values - values.clip(0, white)) if low < 0 or high > white else np.zeros(1)
+    fits = outside.max() <= _LARGEST_OVERSHOOT * white and outside.mean() <= _MEAN_OVERSHOOT * white
+    # These are more likely normalised floats, or a camera's 10 or 12 bits, than a black photo.
+    is_black = high < _NEARLY_BLACK * white and (white > 255 or (white > 1 and is_float))
+    if not (fits and np.isfinite(high)) or is_black:
+        raise ValueError(
+            f"its values run from {low:g} to {high:g}, and must span 0 to 255, 0 to 1 as floats, "
+            "or 0 to 65,535 as integers; pass the photo without normalising it"
+        )
+    return white
+
+
+def as_8_bit(values: np.ndarray, white: float) -> np.ndarray:
+    return np.rint(values * np.float32(255 / white)).clip(0, 255).astype(np.uint8)
 
 
 def without_extras(image: Image.Image) -> Callable[[Image.Image], Image.Image]:
@@ -19,12 +51,13 @@ def without_extras(image: Image.Image) -> Callable[[Image.Image], Image.Image]:
         if scale:
             key = (np.array(image.info["transparency"]) * scale).astype(int)
             image.info["transparency"] = tuple(key.tolist()) if key.ndim else int(key)
-    white = 1.0 if image.mode == "F" and np.max(image.getextrema()) <= 1 else 65535.0
+    is_wide = image.mode.startswith(("I", "F"))
+    white = white_level(np.asarray(image)) if is_wide else 255
 
     def convert(part: Image.Image) -> Image.Image:
-        if part.mode.startswith(("I", "F")):
+        if is_wide:
             values = np.asarray(part)
-            grey = np.clip(np.rint(values * np.float32(255 / white)), 0, 255).astype(np.uint8)
+            grey = as_8_bit(values, white)
             if "transparency" in part.info:
                 grey[values == part.info["transparency"]] = 255
             return Image.fromarray(grey)

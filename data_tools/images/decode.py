@@ -32,7 +32,7 @@ from data_tools.support.errors import InputError, UnreadableImageError, one_line
 MAX_PIXELS = 250_000_000
 MAX_BYTES = 2_000_000_000
 # Part of every cache key: raise it when a change here alters decoded pixels.
-DECODER_VERSION = 3
+DECODER_VERSION = 4
 
 ImageSource = str | Path | IO[bytes]
 

@@ -10,6 +10,7 @@ from typing import IO, Any, TypeAlias
 import numpy as np
 from PIL import Image
 
+from data_tools.images.colour import as_8_bit, white_level
 from data_tools.images.decode import (
     MAX_BYTES,
     read_photo,
@@ -19,7 +20,7 @@ from data_tools.images.decode import (
     upright_size,
 )
 from data_tools.images.find import find_photos
-from data_tools.support.errors import InputError
+from data_tools.support.errors import InputError, UnreadableImageError
 from data_tools.support.files import printable
 
 
@@ -47,7 +48,10 @@ class InputImage:
     def read(self, at_least: int | None = None) -> Image.Image:
         """Upright sRGB. A large photo is shrunk by a factor that keeps both sides `at_least`."""
         if isinstance(self.source, Image.Image):
-            return upright_rgb(self.source, at_least)
+            try:
+                return upright_rgb(self.source, at_least)
+            except ValueError as error:
+                raise UnreadableImageError(self.name, str(error)) from error
         return read_photo(self._file(), at_least, self.name)
 
     def square(self, size: int) -> np.ndarray:
@@ -164,16 +168,10 @@ def _from_array(pixels: np.ndarray) -> Image.Image:
         raise InputError(
             f"an array's shape must be (height, width, 3), with channels last, got {pixels.shape}"
         )
-    if pixels.dtype == np.uint16:
-        pixels = np.rint(pixels / 257)
-    elif pixels.dtype.kind in "bf" and 0 <= pixels.min() <= pixels.max() <= 1:
-        pixels = pixels * 255.0
-    if not 0 <= pixels.min() <= pixels.max() < 255.5:
-        raise InputError(
-            f"an array's values must be 0 to 255, or floats from 0 to 1, got {pixels.min():g} to "
-            f"{pixels.max():g}; pass the photo without normalising it"
-        )
-    levels = pixels if pixels.dtype == np.uint8 else np.rint(pixels).astype(np.uint8)
+    try:
+        levels = pixels if pixels.dtype == np.uint8 else as_8_bit(pixels, white_level(pixels))
+    except ValueError as error:
+        raise InputError(f"the array is not a photo: {error}") from error
     return Image.fromarray(
         np.array(levels[..., 0] if channels == 1 and levels.ndim == 3 else levels)
     )

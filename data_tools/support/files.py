@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -106,6 +106,17 @@ def write_csv(path: Path, table: "pd.DataFrame") -> None:
     for column in safe.select_dtypes(exclude=["number", "bool"]):
         safe[column] = safe[column].map(as_text)
     write_text(path, safe.to_csv(index=False, float_format="%.6g", lineterminator="\n"))
+
+
+def read_csv(path: Path, text_columns: Iterable[str]) -> "pd.DataFrame":
+    """A table that `write_csv` wrote. Only an empty cell is missing, so "NA" can be a class."""
+    import pandas as pd
+
+    types = dict.fromkeys(text_columns, str)
+    table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
+    for column in table.select_dtypes(exclude=["number", "bool"]):
+        table[column] = table[column].map(lambda x: unescape_cell(x) if isinstance(x, str) else x)
+    return table
 
 
 def unescape_cell(cell: str) -> str:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from data_tools.support.errors import InputError
-from data_tools.support.files import file_digest
+from data_tools.support.files import file_digest, write_text
 from data_tools.support.scratch import SCRATCH_PREFIX, atomic, remove_abandoned, scratch_in
 
 # A line for each file written, with its digest. A file that was edited since is the user's.
@@ -42,9 +42,16 @@ class Outputs:
                 with suppress(ValueError):  # a kill can cut the last line off
                     name, digest = json.loads(line)
                     self._written[name].add(digest)
+        self.require_replaceable(names)
+        remove_abandoned(self.folder, depth=3)
+
+    def require_replaceable(self, names: Iterable[str]) -> None:
         for name in names:
             self._require_replaceable(name)
-        remove_abandoned(self.folder, depth=1)
+
+    def has_written(self, name: str) -> bool:
+        """Whether one of our commands wrote this file, which may have been edited since."""
+        return name in self._written and (self.folder / name).exists()
 
     @contextmanager
     def write(self, name: str) -> Iterator[Path]:
@@ -65,6 +72,27 @@ class Outputs:
         """Refuse a folder that holds any file of the user's, so that ours do not mix with them."""
         for path in self._files(subfolder):
             self._require_replaceable(path.relative_to(self.folder).as_posix())
+
+    def write_class_list(self, name: str, text: str, subfolder: str, files: Iterable[str]) -> None:
+        """Write the list that gives the class numbers in `subfolder` their meaning.
+
+        The list may change only if all that is there is among `files`, which are about to be
+        written again. They are removed first, so that not even a kill can leave them misnamed.
+        """
+        path = self.folder / name
+        if path.exists() and path.read_bytes() == text.encode():
+            return
+        earlier, replaced = self._files(subfolder), {self.folder / file for file in files}
+        if kept := next((file for file in earlier if file not in replaced), None):
+            raise InputError(
+                f"{kept} goes by another list of classes, which this would replace; choose "
+                "another folder for the output"
+            )
+        self.require_only_ours(subfolder)
+        for file in earlier:
+            file.unlink()
+        with self.write(name) as draft:
+            write_text(draft, text)
 
     def require_untouched(self) -> None:
         """Refuse a folder in which anything was added, changed or removed since it was written."""

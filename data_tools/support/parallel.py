@@ -1,11 +1,13 @@
 """Work spread over the cores with bounded memory."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 import joblib
+
+from data_tools.support.host import OWN_THREADS
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -17,11 +19,11 @@ def cores() -> int:
 
 def thread_map(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """`map` on threads, in order, running only a few items ahead of its consumer."""
     workers = workers or cores()
     pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(workers, OWN_THREADS)
     try:
         for item in items:
             pending.append(pool.submit(function, item))

@@ -17,7 +17,8 @@ from fridgesnap_ml.app.amounts import without_amounts
 from fridgesnap_ml.app.database import FIRST_HOUSEHOLD
 from fridgesnap_ml.app.matching import identity
 from fridgesnap_ml.classification.serving.classifier import Classifier
-from fridgesnap_ml.classification.serving.examples import Embedder, Example, WithExamples
+from fridgesnap_ml.classification.serving.embedder import Embedder
+from fridgesnap_ml.classification.serving.examples import Example, WithExamples
 
 _REMEMBERED_PER_CLASS = 30  # the newest
 

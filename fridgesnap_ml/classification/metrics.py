@@ -1,5 +1,7 @@
 """Classification scores, from logits (or log-probabilities) and class indices."""
 
+import math
+
 import numpy as np
 import pandas as pd
 from scipy.special import log_softmax, softmax
@@ -25,9 +27,15 @@ def top_k_accuracy(logits: np.ndarray, targets: np.ndarray, k: int) -> float:
 
 
 def wilson_interval(accuracy: float, count: float) -> tuple[float, float]:
-    """The 95% interval of an accuracy measured on `count` photos."""
-    low, high = binomtest(round(accuracy * count), int(count)).proportion_ci(method="wilson")
-    return float(low), float(high)
+    """The 95% interval of an accuracy measured on `count` photos.
+
+    Wilson's is too narrow next to a single miss or hit, and covers only 84% there. That end is
+    Poisson's instead, as Brown, Cai and DasGupta (2001) advise.
+    """
+    hits, count = round(accuracy * count), int(count)
+    low, high = binomtest(hits, count).proportion_ci(method="wilson")
+    nearest = -math.log(0.95) / count
+    return float(nearest if hits == 1 else low), float(1 - nearest if hits == count - 1 else high)
 
 
 def share_with_interval(name: str, share: float, count: int) -> dict[str, float]:

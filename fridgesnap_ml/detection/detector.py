@@ -10,7 +10,9 @@ from data_tools.support.errors import InputError
 from data_tools.support.parallel import thread_map
 from fridgesnap_ml import vocabulary
 from fridgesnap_ml.classification.serving.classifier import Classifier, Guess
-from fridgesnap_ml.core.numerics import softmax, unit_length
+from fridgesnap_ml.classification.serving.embedder import Embedder
+from fridgesnap_ml.classification.serving.search import embed_text
+from fridgesnap_ml.core.numerics import softmax
 from fridgesnap_ml.detection.findings import Found
 from fridgesnap_ml.detection.proposals import Proposer
 from fridgesnap_ml.detection.selection import THRESHOLD, WHOLE, Candidate, select
@@ -55,12 +57,13 @@ class Detector:
         proposals = self._propose(photo, classifier.queries, _LEAST_OBJECTNESS)
         boxes = [*map(tuple, proposals.boxes.tolist()), WHOLE]
         crops = thread_map(lambda box: np.asarray(crop_box(photo, box, side)), boxes)
-        answers, features = classifier.answers_with_features(np.stack(list(crops)))
+        pixels = np.stack(list(crops))
+        answers, features = classifier.answers_with_features(pixels)
 
         knows_all_foods = vocabulary.foods().keys() <= set(classes)
         weight = _ALL_FOODS_PROPOSER if knows_all_foods else _OWN_LIST_PROPOSER
         logits = np.log(answers[:-1, :-1] + 1e-30) + weight * np.log(proposals.by_class + 1e-4)
-        if knows_all_foods and features is not None and _is_fridge(classifier, features[-1]):
+        if knows_all_foods and _is_fridge(classifier, pixels, features):
             logits -= _NOT_CHILLED_PENALTY * np.isin(classes, vocabulary.not_chilled())
         scale = _ALL_FOODS_SCALE if knows_all_foods else _OWN_LIST_SCALE
         candidates = [
@@ -86,9 +89,10 @@ class Detector:
         return _in_pixels(Candidate(guesses, box, 1.0, float(answer[-1])), photo.size)
 
 
-def _is_fridge(classifier: Classifier, features: np.ndarray) -> bool:
-    text = classifier.embed_text(_FRIDGE)[0]
-    return bool(unit_length(features[: len(text)].astype(np.float32)) @ text > _FRIDGE_COSINE)
+def _is_fridge(classifier: Classifier, crops: np.ndarray, features: np.ndarray | None) -> bool:
+    """Judged on the last crop, which is the whole photo."""
+    embedding = Embedder(classifier)(crops[-1:], None if features is None else features[-1:])[0]
+    return bool(embedding @ embed_text(_FRIDGE)[0] > _FRIDGE_COSINE)
 
 
 def _likeliest(classes: Sequence[str], probabilities: np.ndarray) -> tuple[Guess, ...]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from data_tools.datasets.crops import readable_boxes
 from data_tools.datasets.summary import announce
+from data_tools.formats.drafts import draft_notes
 from data_tools.formats.listing import Listing
 from data_tools.images.inputs import one_image
 from data_tools.support.console import progress
@@ -66,7 +67,8 @@ def evaluate_boxes(classifier: Classifier, listing: Listing) -> Evaluation:
         )
     scores, table = score(truths, found)
     scores["learnt_photos_left_out"] = len(scored) - len(unseen)
-    return Evaluation(title, scores, table, listing.left_out)
+    notes = classifier.training_photos.notes + draft_notes(unseen, listing.drafts)
+    return Evaluation(title, scores, table, listing.left_out, notes)
 
 
 def _as_labelled(food: Found, labels: set[str]) -> Found:

@@ -10,7 +10,7 @@ from typing import Any, Literal, overload
 from PIL import Image
 
 from data_tools.formats.shapes import Shape, bounds
-from data_tools.formats.writers import DraftWriter
+from data_tools.formats.writers import draft_writer
 from data_tools.images.inputs import Images, InputImage
 from data_tools.support.errors import InputError, option
 from data_tools.support.files import write_csv
@@ -114,7 +114,7 @@ def detect(
     'tomato'
     """
     checked_threshold(threshold)
-    writer = DraftWriter(labels) if labels else None
+    writer = draft_writer(labels) if labels else None
     if writer and out is None:
         raise InputError(f"{option('labels')} needs {option('out')}, the folder to write them in")
     if writer:
@@ -126,23 +126,29 @@ def detect(
         inputs = [] if batch.is_live else [image.path for image in batch.images if image.path]
         sheet = Outputs(Path(csv).parent, [Path(csv).name], inputs)
     classifier = load_classifier(model)
+    if batch.outputs and writer:
+        writer.start(batch.outputs, classifier.classes, batch.all_files)
 
     def find_and_draw(image: InputImage) -> Detection:
         result = detect_one(classifier, image, threshold)
         if batch.outputs:
             batch.save(_PICTURE.format(batch.stem_of(image)), result.plot(), quality=88)
-        if batch.outputs and writer:
+        if writer:
             shapes = [Shape(food.label, bounds(food.box)) for food in result.foods]
-            writer.add(batch.outputs, batch.stem_of(image), image, shapes, classifier.classes)
+            writer.add(batch.stem_of(image), image, shapes)
         return result
 
     def results() -> Iterator[Detection]:
         rows = []
-        for result in batch.map(find_and_draw, Detection, "Finding food", _PHOTOS_AT_ONCE):
-            rows += _rows(result) if sheet else []
-            yield result
-        if batch.outputs and writer:
-            writer.finish(batch.outputs, classifier.classes)
+        found = batch.map(find_and_draw, Detection, "Finding food", _PHOTOS_AT_ONCE)
+        try:
+            for result in found:
+                rows += _rows(result) if sheet else []
+                yield result
+        finally:  # after Ctrl-C too, so that the data set lists every photo in it
+            found.close()
+            if writer:
+                writer.finish()
         if csv and sheet:
             import pandas as pd
 

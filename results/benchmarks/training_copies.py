@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageEnhance
 
 from data_tools.datasets.grouping import group_photos
 from data_tools.datasets.inspection import inspect_listing, inspect_unlabelled
@@ -27,7 +27,7 @@ _SETS = {
     "lunch-trays": "lunch-trays/Images/img_dir",
     "products": "food-scenes/products/images",
 }
-_MOST_PHOTOS, _COPIES_OF_A_KIND, _SEED = 3000, 40, 1
+_MOST_PHOTOS, _COPIES_OF_A_KIND, _BRIGHTENED, _SEED = 3000, 40, 300, 1
 
 
 def _write_copies(originals: list[Photo], folder: Path, rng: np.random.Generator) -> None:
@@ -42,6 +42,14 @@ def _write_copies(originals: list[Photo], folder: Path, rng: np.random.Generator
                 augmented(photo, rng).save(f"{stem}.jpg", quality=80)
             else:
                 save_edit(photo, edit, stem, rng)
+
+
+def _brightened(originals: list[Photo], folder: Path) -> list[Photo]:
+    folder.mkdir()
+    for photo in originals:
+        brighter = ImageEnhance.Brightness(read_photo(photo.path)).enhance(1.2)
+        brighter.save(folder / f"{photo.digest}.jpg", quality=88)
+    return inspect_unlabelled(folder).photos
 
 
 def _scored(known: TrainingPhotos, photos: list[Photo]) -> int:
@@ -66,10 +74,12 @@ def _measure(folder: Path) -> dict[str, float]:
         copies = inspect_unlabelled(Path(scratch)).photos
         find_links(index, [photo.digest for photo in copies])
         found = [p for p in copies if copy_edits(index, p.digest, p.name.partition("-")[0])]
+        brightened = _brightened(train[:_BRIGHTENED], Path(scratch, "brightened"))
     return {
         "training_photos": len(train),
         "copies_that_dedup_finds": len(found),
         "copies_scored": _scored(known, found) / len(found),
+        "brightened_scored": _scored(known, brightened) / len(brightened),
         "new_photos": len(new),
         "new_left_out": 1 - _scored(known, new) / len(new),
         "seed": _SEED,

@@ -6,7 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-with contextlib.redirect_stdout(io.StringIO()):  # keras-cv announces its backend on import
+from data_tools.support.host import unless_shared
+
+with unless_shared(contextlib.redirect_stdout(io.StringIO())):  # keras-cv announces its backend
     import keras_cv
 
 Augmenter = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]

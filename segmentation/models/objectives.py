@@ -59,9 +59,9 @@ def _dice_loss(truth: keras.KerasTensor, probabilities: keras.KerasTensor) -> ke
     return ops.sum(occurs * losses) / ops.maximum(ops.sum(occurs), 1)
 
 
-def own_pixel_loss(given: Loss) -> Callable:
+def own_pixel_loss(given: Loss, shape: tuple[int, ...], ends_in_softmax: bool) -> Callable:
     """A user's loss. To it, an unlabelled pixel is background that was predicted with certainty."""
-    loss = on_logits(given)
+    loss = on_logits(given, shape, ends_in_softmax)
 
     def masked(labels: keras.KerasTensor, logits: keras.KerasTensor) -> keras.KerasTensor:
         labels = ops.cast(labels, "int32")
@@ -93,7 +93,7 @@ PIXELS_WITH_DICE = Objective(
 )
 PRESENCE = Objective(
     "multi-label",
-    keras.losses.BinaryCrossentropy(from_logits=True),
+    partial(keras.losses.binary_crossentropy, from_logits=True),
     "val_multilabel_f1",
     _validate_presence,
 )

@@ -13,6 +13,7 @@ from data_tools.datasets.mask_sources import as_indices
 from data_tools.datasets.sources import Data, read_source
 from data_tools.datasets.splits import leaked
 from data_tools.formats.class_list import ClassList, read_class_list
+from data_tools.formats.drafts import draft_notes
 from data_tools.formats.mask_files import class_list_for
 from data_tools.images.find import find_photos
 from data_tools.images.masks import IGNORE, orientation_for, read_labels, resize_labels, turned
@@ -60,7 +61,8 @@ def evaluate(
     segmenter = load_segmenter(model)
     dataset, seen = held_out_pairs(segmenter, data, limit, split_seed)
     result = score_model(segmenter, dataset)
-    return replace(result, scores=result.scores | {"learnt_photos_left_out": seen})
+    result.scores["learnt_photos_left_out"] = seen
+    return replace(result, notes=segmenter.training_photos.notes + result.notes)
 
 
 def held_out_pairs(
@@ -132,7 +134,8 @@ def _score_masks(dataset: MaskSet, masks: Iterable[tuple[np.ndarray, np.ndarray]
             result = without | result
     table = scores.per_class(pixels, boundaries)
     table.insert(0, "class", dataset.classes)
-    return Evaluation(dataset.title, result, table, dataset.left_out)
+    notes = draft_notes((pair.photo for pair in dataset.part("test")), dataset.drafts)
+    return Evaluation(dataset.title, result, table, dataset.left_out, notes)
 
 
 def _score_folder(folder: Path, dataset: MaskSet) -> Evaluation:

@@ -1,17 +1,17 @@
 """What `predict` writes: masks, overlays, each food's share, and polygons to correct by hand."""
 
 from collections.abc import Iterator, Sequence
-from operator import itemgetter
 from pathlib import Path
 from typing import Literal, overload
 
 import pandas as pd
 from PIL import Image
 
-from data_tools.formats.writers import DraftWriter
+from data_tools.formats.drafts import mask_mark
+from data_tools.formats.writers import DraftWriter, draft_writer
 from data_tools.images.inputs import Images, InputImage
 from data_tools.support.errors import InputError
-from data_tools.support.files import write_csv, write_text
+from data_tools.support.files import read_csv, write_csv
 from data_tools.support.outputs import Outputs
 from fridgesnap_ml.core.serving.batch import PhotoBatch
 from fridgesnap_ml.core.serving.results import collected
@@ -68,7 +68,7 @@ def predict(
     >>> list(predict("runs/trays", "lunch.jpg")[0].shares.columns)
     ['food', 'pixels', 'share', 'share_of_photo']
     """
-    writers = [DraftWriter(name) for name, on in (("labelme", labelme), ("coco", coco)) if on]
+    writers = [draft_writer(name) for name, on in (("labelme", labelme), ("coco", coco)) if on]
     if writers and out is None:
         raise InputError("labelme= and coco= need out=, the folder to write them in")
     patterns = [_MASK, _OVERLAY, *(name for writer in writers for name in writer.patterns)]
@@ -79,6 +79,10 @@ def predict(
         batch.outputs.require_only_ours("masks")
     segmenter = load_segmenter(model, ("segmenter",))
     if batch.outputs:
+        names = "".join(f"{at} {name}\n" for at, name in enumerate(segmenter.classes))
+        batch.outputs.write_class_list("classes.txt", names, "masks", batch.all_files)
+        for writer in writers:
+            writer.start(batch.outputs, segmenter.classes[1:], batch.all_files)
         return collected(_written(segmenter, batch, batch.outputs, writers), stream)
     return collected(batch.map(segmenter.predict, Segmentation, "Segmenting", None), stream)
 
@@ -90,28 +94,37 @@ def _written(
 
     def write(image: InputImage) -> Segmentation:
         result, stem = segmenter.predict(image), batch.stem_of(image)
-        batch.save(_MASK.format(stem), Image.fromarray(result.mask))
+        batch.save(_MASK.format(stem), Image.fromarray(result.mask), pnginfo=mask_mark(result.mask))
+        names = {"path": image.name, "mask": f"{stem}.png"}
+        shares.append(result.shares.assign(**names))
+        doubts.append(pd.DataFrame([names | {"uncertainty": result.uncertainty}]))
         batch.save(_OVERLAY.format(stem), result.plot())
         for writer in writers:
             from segmentation.serving import shapes  # the small install for inference lacks OpenCV
 
             trace = shapes.as_polygons if writer.format == "labelme" else shapes.as_run_lengths
-            writer.add(outputs, stem, image, trace(result.mask, classes), classes[1:])
+            writer.add(stem, image, trace(result.mask, classes))
         return result
 
-    for result in batch.map(write, Segmentation, "Segmenting", workers=None):
-        if not result.problem:
-            names = {"path": result.image.name, "mask": f"{batch.stem_of(result.image)}.png"}
-            shares.append(result.shares.assign(**names))
-            doubts.append(names | {"uncertainty": result.uncertainty})
-        yield result
-    for writer in writers:
-        writer.finish(outputs, classes[1:])
-    columns = ["path", "mask", "food", "pixels", "share", "share_of_photo"]
-    with outputs.write("shares.csv") as draft:
-        write_csv(draft, pd.concat(shares or [pd.DataFrame()]).reindex(columns=columns))
-    with outputs.write("to_correct.csv") as draft:
-        ranked = sorted(doubts, key=itemgetter("uncertainty"), reverse=True)
-        write_csv(draft, pd.DataFrame(ranked, columns=["path", "mask", "uncertainty"]))
-    with outputs.write("classes.txt") as draft:
-        write_text(draft, "".join(f"{at} {name}\n" for at, name in enumerate(classes)))
+    def updated(name: str, new: list[pd.DataFrame], *columns: str) -> pd.DataFrame:
+        """The table's rows on the masks of earlier runs, and then the new rows in order."""
+        order = {f"{batch.stem_of(image)}.png": at for at, image in enumerate(batch.images)}
+        parts = sorted(new, key=lambda rows: order[rows["mask"].iloc[0]])
+        if outputs.has_written(name):
+            earlier = read_csv(outputs.folder / name, ["path", "mask", "food"])
+            masks = set(earlier["mask"]) - {rows["mask"].iloc[0] for rows in new}
+            kept = [mask for mask in masks if outputs.has_written(f"masks/{mask}")]
+            parts = [earlier[earlier["mask"].isin(kept)], *parts] if kept else parts
+        return pd.concat(parts or [pd.DataFrame()]).reindex(columns=["path", "mask", *columns])
+
+    try:
+        yield from batch.map(write, Segmentation, "Segmenting", workers=None)
+    finally:  # after Ctrl-C too, so that the tables cover every mask
+        for writer in writers:
+            writer.finish()
+        table = updated("shares.csv", shares, "food", "pixels", "share", "share_of_photo")
+        with outputs.write("shares.csv") as draft:
+            write_csv(draft, table)
+        table = updated("to_correct.csv", doubts, "uncertainty")
+        with outputs.write("to_correct.csv") as draft:
+            write_csv(draft, table.sort_values("uncertainty", ascending=False, kind="stable"))

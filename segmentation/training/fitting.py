@@ -1,5 +1,6 @@
 """Fit one model of a run, score it, and commit it with its record."""
 
+import gc
 import shutil
 import time
 from collections.abc import Callable
@@ -37,12 +38,10 @@ _MOST_MASKS = 100  # a head from names gains little from more
 
 
 def fit_network(run: Run, recipe: Recipe, dataset: MaskSet, tracking: Tracking) -> None:
-    import keras
-
     from segmentation.models.zoo import network_of
     from segmentation.training.stages import fit_in_stages
 
-    keras.backend.clear_session()
+    gc.collect()  # a Keras model refers to itself, so the last one is still in memory
     seed, checkpoints = run.settings["seed"], run.folder / "checkpoints" / recipe.name
     parent = None
     if recipe.starts_from:

@@ -78,7 +78,9 @@ def load_material(
         return Material(**vars(masks))
     photos = []
     if unlabelled is not None:
-        photos = unlabelled_photos(Path(unlabelled), [pair.photo for pair in masks.pairs])
+        photos = unlabelled_photos(
+            Path(unlabelled), [pair.photo for pair in masks.pairs], masks.root
+        )
     descriptions = {name: descriptions.get(name, []) for name in masks.classes}
     return Material(**vars(masks), descriptions=descriptions, unlabelled=photos)
 

@@ -8,7 +8,7 @@ from data_tools.datasets.training_photos import TrainingPhotos
 from data_tools.support.errors import InputError
 from data_tools.support.outputs import Outputs
 from fridgesnap_ml.core.runtime.host import building_models
-from fridgesnap_ml.core.serving.card import Card, checked_class_names, save_model
+from fridgesnap_ml.core.serving.card import UNKNOWN_DATA, Card, checked_class_names, save_model
 from segmentation.serving.loading import load_segmenter
 from segmentation.serving.segmenter import Segmenter
 from segmentation.training.dataset import MaskedPhotos
@@ -47,7 +47,7 @@ def save_segmenter(
     """
     names, outputs = checked_class_names(classes), Outputs(out, ["model.keras"])
     graph, cam_layers = flat_segmenter(model, len(names), preprocessing, size)
-    title, seen = "data that is not known", None
+    title, seen = UNKNOWN_DATA, TrainingPhotos(complete=False)
     if trained_on is not None:
         title = trained_on.checked.title
         photos = [pair.photo for pair in trained_on.checked.pairs]
@@ -67,9 +67,9 @@ def flat_segmenter(
     import keras
 
     import segmentation.models.layers  # noqa: F401  (it registers the layers of the U-Nets)
-    from fridgesnap_ml.core.serving.flat_graph import copy_of, flat_logits_model, last_feature_map
+    from fridgesnap_ml.core.serving.flat_graph import flat_logits_model, last_feature_map
 
-    graph = flat_logits_model(copy_of(model), classes, preprocessing, size)
+    graph = flat_logits_model(model, classes, preprocessing, size)
     if len(graph.output_shape) != 4:
         raise InputError("the model gives no map of classes; save it with save_classifier")
     feature_map, side = last_feature_map(graph, skip=1), graph.input_shape[1]

@@ -20,6 +20,7 @@ from fridgesnap_ml.core.runtime.hardware import (
 )
 from fridgesnap_ml.core.training.loop import Batch, FitConfig, fit_resumably
 from fridgesnap_ml.core.training.losses import balanced_weights
+from fridgesnap_ml.core.training.own_network import ends_in_softmax
 from fridgesnap_ml.core.training.precision import use_fastest_precision
 from fridgesnap_ml.core.training.schedules import ScheduledAdam
 from fridgesnap_ml.core.training.tracking import Tracking
@@ -77,7 +78,7 @@ def fit_in_stages(
     # not take bfloat16.
     if gpu_count() or not (network.trained_part or recipe.build):
         use_fastest_precision(train_model)
-    loss = _loss_of(recipe, data)
+    loss = _loss_of(recipe, data, train_model)
 
     def copy_weights(target: keras.Model) -> None:
         if recipe.build:  # its layers may have automatic names, which differ in each copy
@@ -124,9 +125,11 @@ def fit_in_stages(
     return finished, kept, history
 
 
-def _loss_of(recipe: Recipe, data: MaskSet) -> Callable:
+def _loss_of(recipe: Recipe, data: MaskSet, model: keras.Model) -> Callable:
     if not isinstance(recipe.loss, str):
-        return own_pixel_loss(recipe.loss)
+        shape = (*(side or recipe.size for side in model.output_shape[1:3]), len(data.classes))
+        has_softmax = bool(recipe.build) and ends_in_softmax(model.layers[1])
+        return own_pixel_loss(recipe.loss, shape, has_softmax)
     loss = zoo.network_of(recipe).objective.loss
     if recipe.loss:
         loss = partial(pixel_loss, terms=recipe.loss.split("+"))
@@ -151,6 +154,7 @@ def _compile(model: keras.Model, recipe: Recipe, loss: Callable, steps: int) -> 
         warmup_steps=warmup,
     )
     optimizer = ScheduledAdam(rate, weight_decay=zoo.network_of(recipe).weight_decay)
-    if gpu_count():
+    if any(layer.compute_dtype == "float16" for layer in model.layers):
         optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
-    model.compile(optimizer, loss)
+    # Keras divides a loss among the GPUs only if it has an axis left to average over.
+    model.compile(optimizer, lambda truth, logits: keras.ops.reshape(loss(truth, logits), (-1,)))

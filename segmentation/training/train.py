@@ -77,7 +77,7 @@ def train(
         unlabelled: A folder of photos, on which the model then teaches a small one that exports.
         backbones: A convolutional backbone, as the U-Net's encoder.
         loss: "cross-entropy", "dice", "focal", a sum such as "dice+focal", or a Keras loss. A
-            function of your own is given class indices and logits.
+            function of your own is given class indices and what the model outputs.
         class_weights: Weigh each pixel so that all classes count alike.
         folds: Also cross-validate with this many folds, into the table "folds".
         size: The side of the model's input, in pixels.

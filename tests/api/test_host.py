@@ -8,8 +8,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+
+from fridgesnap_ml.core.runtime import hardware
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("data_tools", "fridgesnap_ml", "segmentation")
@@ -126,3 +129,51 @@ def test_we_use_no_other_private_names_of_other_libraries():
         elif isinstance(node, ast.ImportFrom) and re.match(internal, node.module):
             used.add(node.module)
     assert used == set(PRIVATE_NAMES)
+
+
+def test_a_half_built_model_and_other_threads_output_survive_training(photos, tmp_path):
+    script = """
+import os, sys, threading, keras, fridgesnap_ml as fs
+
+done, written = threading.Event(), []
+def write():
+    while not done.wait(0.01):
+        written.append(os.write(2, b"<tick>"))
+
+pixels = keras.Input((32, 32, 3))
+first = keras.layers.Conv2D(8, 4, 4)(pixels)
+fs.register_backbone("mine", keras.Model(pixels, first), "unit")
+(thread := threading.Thread(target=write)).start()
+fs.train(sys.argv[1], sys.argv[2], "paper-baseline", backbones="mine", size=32, epochs=1,
+         callbacks=[keras.callbacks.Callback()])
+done.set()
+thread.join()
+keras.Model(pixels, keras.layers.Conv2D(8, 1)(first))
+print(len(written))
+"""
+    result = run_python(script, photos, tmp_path / "run")
+    assert result.stdout == f"{result.stderr.count('<tick>')}\n", result.stderr[-2000:]
+
+
+@pytest.mark.parametrize(("backend", "int8"), [("tensorflow", True), ("jax", False)])
+def test_the_features_do_not_depend_on_whether_keras_is_loaded(backend, int8, monkeypatch):
+    script = """
+from fridgesnap_ml.core.backbones.registry import DINO_BLOCKS
+from fridgesnap_ml.core.features.extract import fastest_spec
+print(fastest_spec(DINO_BLOCKS, 28).int8)
+import keras
+print(fastest_spec(DINO_BLOCKS, 28).int8)
+"""
+    monkeypatch.setenv("KERAS_BACKEND", backend)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
+    before, after = run_python(script).stdout.split()
+    assert before == after == str(int8)
+
+
+def test_a_card_that_cannot_be_used_is_named_with_the_remedy(monkeypatch):
+    monkeypatch.setattr(hardware, "gpu_count", lambda: 0)
+    monkeypatch.setattr(hardware, "_has_nvidia_card", lambda: True)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    assert re.fullmatch(
+        r'Training on the CPU .* install "\.\[cuda\]"', hardware.where_training_runs()
+    )

@@ -3,7 +3,12 @@
 import base64
 import io
 import json
+import re
+import subprocess
+import sys
 import threading
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 
 import keras
 import numpy as np
@@ -58,6 +63,12 @@ def test_every_error_is_json(client, photo, monkeypatch):
         code: (code, ["error"]) for code in answers
     }
     assert client.post("/predict?top=-1", data=photo).status_code == 400
+    assert "takes top" in client.post("/predict?threshold=0.9", data=photo).json["error"]
+    assert "probability" in client.post("/detect?threshold=90", data=photo).json["error"]
+    cut_off = client.post(
+        "/predict", data=b"--x\r\n", content_type="multipart/form-data; boundary=x"
+    )
+    assert cut_off.status_code == 400
     monkeypatch.setattr(http, "MAX_PIXELS", 100)
     assert client.post("/predict", data=photo).status_code == 413
 
@@ -68,11 +79,12 @@ def test_other_machines_need_the_token(classifier, photo, monkeypatch):
     with pytest.raises(fs.InputError, match=http.TOKEN_VARIABLE):
         http.token_for("0.0.0.0")
     client = http.create_service(classifier, routes(classifier), TOKEN).test_client()
-    statuses = [
-        client.post("/predict", data=photo, headers={"Authorization": given}).status_code
-        for given in ("", "Bearer wröng", f"Bearer {TOKEN}")
+    answers = [
+        client.post("/predict", data=photo, headers={"Authorization": given})
+        for given in ("", "Bearer wröng", f"Basic {TOKEN}", f"Bearer {TOKEN}", f"bearer {TOKEN}")
     ]
-    assert statuses == [401, 401, 200]
+    assert [answer.status_code for answer in answers] == [401, 401, 401, 200, 200]
+    assert answers[0].headers["WWW-Authenticate"].strip() == "Bearer"
     assert client.get("/health").json["classes"] == 3
 
 
@@ -105,3 +117,39 @@ def test_a_segmenter_answers_with_its_mask(photo, tmp_path):
     mask = np.asarray(Image.open(io.BytesIO(base64.b64decode(answer["mask"]))))
     np.testing.assert_array_equal(mask, segmenter.segment(photo))
     assert answer["shares"][0]["pixels"] == mask.sum()
+
+
+def test_a_form_part_needs_no_filename(client, photo):
+    start = b'--x\r\nContent-Disposition: form-data; name="%s"\r\n'
+    body = start % b"top" + b"\r\n1\r\n"
+    body += start % b"image" + b"Content-Type: image/png\r\n\r\n" + photo + b"\r\n--x--\r\n"
+    answer = client.post("/predict", data=body, content_type="multipart/form-data; boundary=x")
+    assert [guess["label"] for guess in answer.json["predictions"]] == ["NA"]
+
+
+def test_huge_and_stalled_uploads_hold_nobody_up(exported):
+    command = [sys.executable, "-m", "fridgesnap_ml.serve", exported, "--port", "0"]
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server,
+        ExitStack() as stack,
+    ):
+        stack.callback(server.kill)
+        port = int(re.search(r":(\d+)/", server.stdout.readline())[1])
+
+        def connect():
+            return stack.enter_context(closing(HTTPConnection("127.0.0.1", port, timeout=20)))
+
+        def declare(length, **headers):
+            connection = connect()
+            connection.request("POST", "/predict", b"", {"Content-Length": length, **headers})
+            return connection
+
+        for _ in range(120):
+            declare("1000")
+        whole, health = connect(), connect()
+        whole.request("POST", "/predict", bytes(http.MAX_UPLOAD_BYTES + 1), {"Connection": "close"})
+        for refused in (declare("200000000"), declare("40000000", Expect="100-continue"), whole):
+            answer = refused.getresponse()
+            assert (answer.status, list(json.load(answer))) == (413, ["error"])
+        health.request("GET", "/health")
+        assert health.getresponse().status == 200

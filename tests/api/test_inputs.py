@@ -13,6 +13,7 @@ import fridgesnap_ml as fs
 import segmentation
 from data_tools import read_image
 from data_tools.datasets.sample import draw_plate
+from data_tools.datasets.sources import read_source
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +31,8 @@ KINDS = {
     "pillow": Image.open,
     "array": lambda path: np.asarray(Image.open(path)),
     "floats": lambda path: np.asarray(Image.open(path)) / 255,
+    "16 bits": lambda path: np.asarray(Image.open(path)).astype(">u2") * np.uint16(257),
+    "8 of 16 bits": lambda path: np.asarray(Image.open(path), np.uint16),
     "with alpha": lambda path: np.asarray(Image.open(path).convert("RGBA")),
     "bytes": lambda path: path.read_bytes(),
     "file": lambda path: io.BytesIO(path.read_bytes()),
@@ -57,6 +60,10 @@ def test_a_pillow_image_is_turned_upright_like_its_file(tmp_path):
     [
         (np.zeros((3, 40, 50)), "channels last"),
         (np.full((9, 9, 3), -1.5), "without normalising"),
+        (np.linspace(0.1, 2.6, 243).reshape(9, 9, 3), "from 0.1 to 2.6"),
+        (np.linspace(-0.4, 1, 243).reshape(9, 9, 3), "from -0.4 to 1"),
+        (np.linspace(0, 4095, 243, dtype="u2").reshape(9, 9, 3), "from 0 to 4095"),
+        (np.full((9, 9, 3), np.nan), "nan"),
         (io.StringIO("x"), "binary"),
         (7, "got int"),
         (b"not a photo", "image-0"),
@@ -126,3 +133,31 @@ def test_messages_name_arguments_and_progress_can_be_hidden(photos, tmp_path, ca
     finally:
         fs.set_verbose(True)
     assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("white", [1, 255])
+@pytest.mark.parametrize("method", ["area", "bicubic", "lanczos5"])
+def test_a_resize_that_overshoots_is_still_the_photo(method, white):
+    import tensorflow as tf
+
+    photo = np.ones((90, 90, 3), "float32")
+    photo[30:60, 30:60] = (0.9, 0.1, 0)
+    resized = tf.image.resize(photo * white, (71, 71), method)
+    expected = np.clip(resized / white, 0, 1) * 255
+    np.testing.assert_allclose(read_image(resized), expected, atol=0.51)
+    one_channel = Image.fromarray(np.asarray(resized)[..., 1])
+    np.testing.assert_allclose(
+        np.asarray(read_image(one_channel))[..., 0], expected[..., 1], atol=0.51
+    )
+
+
+@pytest.mark.parametrize("kind", ["float32", "bool", "column", "tensor"])
+def test_labels_of_any_number_type_are_positions(kind, path):
+    import tensorflow as tf
+
+    labels = {"column": np.array([[1], [0]]), "tensor": tf.constant([1.0, 0.0])}
+    labels = labels[kind] if kind in labels else np.array([1, 0], kind)
+    listing = read_source(([path, path], labels), classes=["stale", "fresh"])
+    assert [photo.label for photo in listing.photos] == ["fresh", "stale"]
+    with pytest.raises(fs.InputError, match=r"0\.5 is no position"):
+        read_source(([path, path], [0.5, 1.0]), classes=["stale", "fresh"])

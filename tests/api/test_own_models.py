@@ -68,3 +68,66 @@ def test_a_segmenter_of_any_size_gives_its_own_masks(tmp_path):
     (result,) = segmentation.predict(segmenter, photo)
     np.testing.assert_array_equal(result.mask, photo[..., 0] > 0)
     assert result.to_dict()["shares"][0]["share_of_photo"] == 0.25
+
+
+@keras.saving.register_keras_serializable("tests")
+class Squash(layers.Layer):
+    def call(self, x):
+        return keras.ops.sigmoid(x)
+
+
+@keras.saving.register_keras_serializable("tests")
+class Forgetful(layers.Layer):
+    factor = 1  # which get_config leaves out
+
+    def call(self, x):
+        return x * self.factor
+
+
+def ending_in(activation, *last):
+    model = nested_model(1, activation)
+    return keras.Sequential([keras.Input((32, 32, 3)), model, *last])
+
+
+@pytest.mark.parametrize(
+    ("activation", "last"),
+    [
+        ("sigmoid", layers.Flatten),
+        ("sigmoid", lambda: layers.Reshape(())),
+        ("sigmoid", lambda: layers.Rescaling(-1, 1)),
+        (None, Squash),
+    ],
+)
+def test_a_sigmoid_is_one_whatever_follows_it(activation, last, photos, tmp_path, uncompiled):
+    model, path = ending_in(activation, last()), photos / "NA" / "0.png"
+    classifier = fs.load_classifier(fs.save_classifier(model, ["stale", "fresh"], tmp_path).folder)
+    pixels = read_square(path, 32)[None].astype("float32")
+    expected = np.asarray(model(pixels)).item()
+    assert classifier.probabilities(pixels)[0, 1] == pytest.approx(expected, abs=1e-4)
+    assert [classifier.explain(path, name).coarse_map.max() for name in classifier.classes] == [
+        1,
+        1,
+    ]
+
+
+def test_a_model_that_would_answer_otherwise_once_saved_is_refused(tmp_path):
+    with pytest.raises(fs.InputError, match="must end in logits"):
+        fs.save_classifier(ending_in("sigmoid", layers.Rescaling(100)), ["a", "b"], tmp_path)
+    forgetful = Forgetful()
+    forgetful.factor = -9
+    with pytest.raises(fs.InputError, match="answers differently"):
+        fs.save_classifier(ending_in(None, forgetful), ["a", "b"], tmp_path)
+
+
+def test_a_model_saved_without_its_data_may_have_learnt_any_photo(
+    trained, photos, tmp_path, uncompiled
+):
+    run = fs.save_classifier(nested_model(), trained.data.classes, tmp_path / "own")
+    both = fs.ensemble([trained, run], tmp_path / "both")
+    assert both.photos("test") == []
+    assert "saved without trained_on=" in both.report_path.read_text()
+    for model in (run, both):
+        assert "not known" in fs.evaluate(model.folder, photos).notes[0]
+    assert fs.evaluate(trained.folder, photos).notes == []
+    with pytest.raises(fs.InputError, match="not known"):
+        fs.compare(trained.folder, run.folder)

@@ -110,12 +110,14 @@ def test_class_weights_are_scikit_learns_and_both_heads_apply_them_alike():
         "categorical_crossentropy",
         keras.losses.SparseCategoricalCrossentropy(),
         keras.losses.CategoricalCrossentropy(from_logits=True),
+        lambda labels, outputs: keras.losses.sparse_categorical_crossentropy(labels, outputs * 1),
     ],
 )
 def test_a_keras_loss_gets_the_labels_and_outputs_that_it_expects(loss):
     logits = np.log(np.array([[2, 6], [4, 4]], "float32"))
-    value = np.mean(on_logits(loss)(np.array([1, 0]), logits))
-    assert value == pytest.approx(-np.log(0.75 * 0.5) / 2, rel=1e-5)
+    # A value for each photo, which class weights need.
+    values = on_logits(loss, (2,), ends_in_softmax=True)(np.array([1, 0]), logits)
+    np.testing.assert_allclose(values, -np.log([0.75, 0.5]), rtol=1e-5)
 
 
 def test_a_loss_is_known_by_its_settings():
@@ -140,7 +142,11 @@ def test_the_interval_over_folds_by_hand():
     # The variance is 1e-4, the correction 1/3 + 1/2, and Student's t is 4.303 for two degrees.
     reach = 4.303 * (1e-4 * 5 / 6) ** 0.5
     expected = (0.8, 0.8 - reach, 0.8 + reach)
-    assert mean_with_interval([0.79, 0.8, 0.81]) == pytest.approx(expected, abs=1e-4)
+    scores = np.array([0.79, 0.8, 0.81])
+    interval = mean_with_interval(scores, scores - 0.01, scores + 0.01)
+    assert interval == pytest.approx(expected, abs=1e-4)
+    # Four folds that agree have half the reach of one.
+    assert mean_with_interval([0.8] * 4, [0.6] * 4, [0.9] * 4) == pytest.approx((0.8, 0.7, 0.85))
 
 
 def test_cross_validation_reports_the_mean_of_its_folds(tiny, photos, tmp_path, command):

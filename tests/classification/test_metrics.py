@@ -46,8 +46,10 @@ def test_the_paired_interval_is_agresti_and_mins():
 
 
 @given(st.lists(st.floats(0.3, 0.7), min_size=8, max_size=30))
-def test_the_jackknife_of_a_mean_is_students_interval(values):
+def test_the_jackknife_of_a_mean_is_students_interval_widened_for_unseen_photos(values):
     values = np.array([0.4, 0.6, *values][:30])
     found = with_intervals(lambda at: {"mean": values[at].mean()}, len(values))
-    expected = stats.t.interval(0.95, len(values) - 1, values.mean(), stats.sem(values))
+    mean, unseen = values.mean(), 3 / (len(values) + 1)
+    reach = stats.t.interval(0.95, len(values) - 1, 0, stats.sem(values))[1]
+    expected = mean - np.hypot(reach, unseen * mean), mean + np.hypot(reach, unseen * (1 - mean))
     assert (found["mean_low"], found["mean_high"]) == pytest.approx(expected)

@@ -75,3 +75,41 @@ def test_a_list_that_could_be_misread_is_refused(tmp_path, content, message):
     (tmp_path / "a.txt").write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_classes(tmp_path / "a.txt")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "Category,Food\nDairy,milk\nSoups,soup 2:1"),
+        ("a.csv", "Category;Item;Quantity\nDairy;milk;2\nDairy;soup 2:1;1"),
+        ("a.csv", "Gericht,Preis\nmilk,1.50\nsoup 2:1,3"),
+        ("a.txt", "Dish,Price\nmilk,4\nsoup 2:1,3"),
+        ("a.txt", "milk,4\nsoup 2:1,3"),
+        ("a.md", "| Category | Food |\n|---|---|\n| Dairy | milk |\n| Soups | soup 2:1 |"),
+        ("a.txt", "Dairy:\nmilk\n\nSoups:\nsoup 2:1"),
+        ("a.txt", "Dairy\n-----\nmilk\nSoups\n-----\nsoup 2:1"),
+    ],
+)
+def test_categories_and_headings_are_not_classes(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert read_classes(tmp_path / name) == {"milk": [], "soup 2:1": []}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Category,Lebensmittel\nDairy,milk\nFruit,apple",
+        "Class,Food\nDairy,milk\nFruit,apple",
+        "Dairy,milk\nDairy,cheese\nFruit,apple",
+    ],
+)
+def test_a_table_whose_names_could_be_in_two_columns_asks_which(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(InputError, match="which column"):
+        read_classes(tmp_path / "a.csv")
+
+
+def test_numbered_folders_do_not_become_classes_beside_the_names(draw_classes, tmp_path):
+    data = draw_classes(tmp_path / "data", {"0": 2, "1": 2})
+    with pytest.raises(InputError, match="'0: tomato'"):
+        api.train(data, tmp_path / "run", classes=["tomato", "cucumber"])

@@ -12,7 +12,7 @@ from pycocotools import mask as coco
 from data_tools.datasets.manifest import load_manifest
 from data_tools.datasets.mask_set import load_masks
 from data_tools.datasets.sources import read_source
-from data_tools.formats.writers import DraftWriter
+from data_tools.formats.writers import draft_writer
 from data_tools.images.inputs import one_image
 from data_tools.support.errors import InputError
 from data_tools.support.outputs import Outputs
@@ -196,9 +196,10 @@ def test_a_path_never_leads_outside_the_data_set(root):
 
 def test_drafted_polygons_read_back_as_the_mask_with_its_hole(root):
     mask = np.uint8((TRUTH == "rice") * 1)
-    outputs, writer = Outputs(root.parent / "drafts", []), DraftWriter("labelme")
+    outputs, writer = Outputs(root.parent / "drafts", []), draft_writer("labelme")
     photo = one_image(root / f"images/{STEMS[0]}.png")
-    writer.add(outputs, "a", photo, as_polygons(mask, ["background", "rice"]), ["rice"])
+    writer.start(outputs, ["rice"], [])
+    writer.add("a", photo, as_polygons(mask, ["background", "rice"]))
     drafted = load_masks(root.parent / "drafts/labelme", require_splits=False)
     assert (drafted.pairs[0].labels() == mask).mean() > 0.99
 

@@ -90,3 +90,8 @@ def test_the_apps_database_keeps_amounts_recipes_shopping_and_accounts(answers):
     accounts = Accounts(database)
     session = accounts.sign_in("neighbour", "second password")
     assert accounts.member(session) == Member("Neighbour", 2)
+
+
+def test_a_model_saved_without_its_data_says_so(answers, uncompiled):
+    assert fs.evaluate("own", "photos").notes == []
+    assert "not known" in fs.evaluate("own-without-data", "photos").notes[0]

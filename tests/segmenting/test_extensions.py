@@ -22,7 +22,7 @@ def test_each_loss_by_hand():
     assert float(pixel_loss(LABELS, LOGITS, ["dice", "focal"])) == pytest.approx(dice + focal)
     weighted = pixel_loss(LABELS, LOGITS, weights=np.array([1, 3], "float32"))
     assert float(weighted) == pytest.approx((first + 3 * second) / 4)
-    own = own_pixel_loss(keras.losses.CategoricalCrossentropy(reduction="sum"))
+    own = own_pixel_loss(keras.losses.CategoricalCrossentropy(reduction="sum"), (1, 3, 2), False)
     assert float(own(LABELS, LOGITS)) == pytest.approx(first + second, abs=1e-5)
 
 
@@ -69,3 +69,23 @@ def test_an_own_network_is_cross_validated_and_saved_as_it_was_scored(tmp_path, 
     score = segmentation.evaluate(run.folder, run.folder / "split.csv").scores["miou"]
     assert score == pytest.approx(run.table("scores").miou[0], abs=1e-4)
     assert run.table("folds").set_index("fold").photos["mean"] == 20
+
+
+def test_an_own_loss_is_handed_what_the_network_outputs(tmp_path, uncompiled):
+    def network(activation):
+        def build(classes, size):
+            steps = [layers.Rescaling(1 / 64, -2), layers.Conv2D(classes, 1, activation=activation)]
+            return keras.Sequential([keras.Input((size, size, 3)), *steps])
+
+        return build
+
+    def dice(labels, probabilities):
+        truth = keras.ops.one_hot(labels, probabilities.shape[-1])
+        return 1 - 2 * keras.ops.sum(truth * probabilities) / keras.ops.sum(truth + probabilities)
+
+    options = {"size": 32, "epochs": 3, "limit": 20, "loss": dice, "learning_rate": 0.1}
+    run = segmentation.train("sample", tmp_path / "a", network("softmax"), **options)
+    losses = [epoch["train_loss"] for epoch in run.records()[0].history]
+    assert 0 < losses[-1] < losses[0] < 1
+    with pytest.raises(segmentation.InputError, match="and logits, and does not fall"):
+        segmentation.train("sample", tmp_path / "b", network(None), **options)

@@ -10,39 +10,12 @@ from data_tools.datasets.mask_set import load_masks
 from data_tools.datasets.sample import draw_plate
 from data_tools.images.overlay import overlay
 from data_tools.support.errors import InputError
-from fridgesnap_ml.core.serving.card import Card
-from fridgesnap_ml.core.serving.engines import Engine
 from segmentation import api
-from segmentation.serving.segmenter import Segmenter
 from segmentation.zero_shot import learning
 from segmentation.zero_shot.boxes import mask_from_boxes
 from segmentation.zero_shot.head import Head
 from segmentation.zero_shot.scene import SIDE, Scene
-
-CLASSES = ["background", "red", "green", "blue"]
-COLOURS = np.array([[0, 0, 0], [255, 0, 0], [0, 255, 0], [0, 0, 255]], np.uint8)
-
-
-class ByColour(Engine):
-    """Each colour channel is the logit of a food."""
-
-    def __call__(self, pixels):
-        return np.concatenate([np.full_like(pixels[..., :1], 100), pixels], axis=-1) / 20
-
-
-@pytest.fixture
-def by_colour():
-    return Segmenter(Card("segmenter", CLASSES, 64, [], "colours"), ByColour())
-
-
-def tray(path, *patches, side=64):
-    """Each patch is a colour with its first and last row, of 64."""
-    pixels = np.zeros((64, 64, 3), np.uint8)
-    for colour, top, bottom in patches:
-        pixels[top:bottom] = colour
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels).resize((side, side), Image.Resampling.NEAREST).save(path)
-    return path
+from tests.segmenting.colours import CLASSES, COLOURS, tray
 
 
 def test_leftovers_by_hand(by_colour, tmp_path):
@@ -85,7 +58,8 @@ def test_drafts_are_a_data_set_alone_and_beside_masks(by_colour, tmp_path):
     out = tmp_path / "out"
     results = api.predict(by_colour, tmp_path / "new", out, labelme=True, coco=True)
     assert pd.read_csv(out / "to_correct.csv")["mask"][0] == "doubtful.png"
-    assert len(json.loads((out / "coco/annotations.json").read_text())["annotations"]) == 4
+    coco = json.loads((out / "coco/annotations/instances_default.json").read_text())
+    assert len(coco["annotations"]) == 4
     shutil.rmtree(tmp_path / "new")
     for format, agreement in (("coco", 1), ("labelme", 0.97)):
         pairs = load_masks(out / format, require_splits=False).with_classes(CLASSES).pairs

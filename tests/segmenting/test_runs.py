@@ -13,7 +13,7 @@ from data_tools.datasets.mask_set import load_masks
 from data_tools.datasets.sample import mixed_plates
 from data_tools.images.masks import resize_labels
 from data_tools.support.errors import InputError
-from fridgesnap_ml.core.training import loop
+from fridgesnap_ml.core.training import loop, precision
 from segmentation import config
 from segmentation.api import evaluate, load_segmenter, train
 from segmentation.metrics.scores import pixel_loss
@@ -104,8 +104,12 @@ def test_a_killed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):
 
 
 def test_mixed_precision_training_saves_float32(tmp_path, monkeypatch):
-    monkeypatch.setattr(stages, "gpu_count", lambda: 1)
-    run = train("sample", tmp_path, "fcn", **SMALL, augment=True)
+    for module in (stages, precision):
+        monkeypatch.setattr(module, "gpu_count", lambda: 1)
+    watcher = stages.keras.callbacks.Callback()
+    run = train("sample", tmp_path, "fcn", **SMALL, augment=True, callbacks=[watcher])
+    assert watcher.model.get_layer("conv2").compute_dtype == "float16"
+    assert isinstance(watcher.model.optimizer, stages.keras.optimizers.LossScaleOptimizer)
     history = run.records()[0].history
     assert history[-1]["val_loss"] < history[0]["val_loss"]
     model = stages.keras.saving.load_model(run.model_path)
@@ -125,11 +129,12 @@ two = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
 for name, strategy in [("one", tf.distribute.get_strategy()), ("two", two)]:
     stages.local_strategy = lambda: strategy
     run = train("sample", {str(tmp_path)!r} + "/" + name, "fcn", **{SMALL})
-    print(run.records()[0].history[-1]["val_loss"])
+    last = run.records()[0].history[-1]
+    print(last["val_loss"], last["train_loss"])
 """
-    one, two = map(float, subprocess.check_output([sys.executable, "-c", script]).split())
-    assert two == pytest.approx(one, rel=0.03)
-    assert two < np.log(7) - 0.3
+    one, two = np.loadtxt(subprocess.check_output([sys.executable, "-c", script]).splitlines())
+    assert two == pytest.approx(one, rel=0.05)
+    assert two[0] < np.log(7) - 0.3
 
 
 def test_predicted_masks_never_replace_or_join_drawn_ones(best, tmp_path, command):

@@ -4,6 +4,7 @@ It starts from the head that was trained on frozen features, as Keras's guide to
 does. The early blocks stay frozen, so their outputs come from the cache.
 """
 
+import gc
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -48,7 +49,7 @@ def fine_tune(
     weights = photo_weights(manifest, trial.class_weights)
 
     keep_freed_memory()
-    keras.backend.clear_session()
+    gc.collect()  # a Keras model refers to itself, so the last one is still in memory
     pixels, logits, mean = paper_graph(trial, head.weights)
     cut = last_frozen(keras.Model(pixels, mean), mean)
     blocks, model = keras.Model(cut, mean), keras.Model(cut, logits)
@@ -77,7 +78,9 @@ def fine_tune(
     peak = _LEARNING_RATES["transformer" if is_transformer(blocks) else "convolutional"]
     accuracy = keras.metrics.SparseCategoricalAccuracy("accuracy")
     model.compile(
-        ScheduledAdam(warm_cosine(peak, epochs * steps)), head_loss(loss), metrics=[accuracy]
+        ScheduledAdam(warm_cosine(peak, epochs * steps)),
+        head_loss(loss, len(manifest.classes)),
+        metrics=[accuracy],
     )
     title = f"Fine-tuning {trial.title}"
     config = FitConfig(

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from scipy.special import expit, ndtr, softmax
 
+from data_tools.support.host import OWN_THREADS
 from data_tools.support.parallel import cores
 from fridgesnap_ml.classification.metrics import accuracy_and_loss
 from fridgesnap_ml.classification.paper import kernels
@@ -38,7 +39,7 @@ class FusedHead:
         self._optimizer = kernels.Optimizer(trial.optimizer, trial.learning_rate)
         self._slots = [self._optimizer.slots_for(part) for part in weights]
         self._rng = np.random.default_rng([trial.seed, 2])
-        self._pool = ThreadPoolExecutor(min(cores(), _BLOCKS))
+        self._pool = ThreadPoolExecutor(min(cores(), _BLOCKS), OWN_THREADS)
         self._factors = np.zeros(3, np.float32)
         inputs, units = weights[0].shape
         strips = inputs // kernels.STRIP

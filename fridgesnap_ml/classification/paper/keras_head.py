@@ -1,5 +1,6 @@
 """The paper's head in plain Keras: its definition, and how it trains on a GPU or on JAX."""
 
+import gc
 from collections.abc import Callable
 
 import keras
@@ -22,8 +23,10 @@ def pool(feature_map: keras.KerasTensor, pooling: str) -> keras.KerasTensor:
     return layer()(feature_map)
 
 
-def head_loss(loss: Loss | None) -> Callable:
-    return on_logits(loss) if loss else keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+def head_loss(loss: Loss | None, classes: int, ends_in_softmax: bool = True) -> Callable:
+    if not loss:
+        return keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    return on_logits(loss, (classes,), ends_in_softmax)
 
 
 def add_head(x: keras.KerasTensor, trial: Trial, weights: list[np.ndarray]) -> keras.KerasTensor:
@@ -42,7 +45,7 @@ class KerasHead:
     def __init__(
         self, trial: Trial, weights: list[np.ndarray], features: Features, loss: Loss | None = None
     ) -> None:
-        keras.backend.clear_session()
+        gc.collect()  # a Keras model refers to itself, so the last one is still in memory
         inputs = keras.Input(features.shape, dtype="float16")
         self.model = keras.Model(
             inputs, add_head(keras.ops.cast(inputs, "float32"), trial, weights)
@@ -53,7 +56,7 @@ class KerasHead:
         }
         self.model.compile(
             keras.optimizers.get(optimizer),
-            head_loss(loss),
+            head_loss(loss, len(weights[-1])),
             metrics=["sparse_categorical_accuracy"],
         )
         self._features = features

@@ -6,10 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from data_tools.datasets.corrections import Corrections
-from data_tools.datasets.inspection import inspect_listing
+from data_tools.datasets.shared_test import shared_test_photos
 from data_tools.datasets.stored import read_split
-from data_tools.datasets.summary import announce_left_out
-from data_tools.formats.listing import Listing, Photo
+from data_tools.formats.listing import Photo
 from data_tools.images.decode import read_photo
 from data_tools.support.console import counted, progress
 from data_tools.support.errors import InputError
@@ -78,6 +77,12 @@ def compare(first: str | Path, second: str | Path, out: str | Path | None = None
     runs = Run(first), Run(second)
     outputs = Outputs(out, ["comparison.csv", "comparison.html"]) if out else None
     classifiers = [load_classifier(run.model_path) for run in runs]
+    for run, classifier in zip(runs, classifiers, strict=True):
+        if not classifier.training_photos.complete:
+            raise InputError(
+                f"the training photos of {run.folder} are not known, so the other run's test "
+                "photos may be among them; save it with trained_on=, or use evaluate on new photos"
+            )
     earlier, later = (read_split(run.folder / "split.csv") for run in runs)
     corrections = runs[1].corrections(APPLIED_CORRECTIONS).spelt_like(runs[1].data.classes)
     photos = _shared_test_photos(earlier, later, classifiers, corrections)
@@ -119,18 +124,12 @@ def _shared_test_photos(
         if first and corrections.label_of(first) == photo.label:
             photo = replace(photo, label=first.label)
         listed[photo.digest] = photo
-    trained_on = {p.scene or p.digest for p in (*earlier, *later) if p.split != "test"}
+    new = shared_test_photos([earlier, later])
     known = set.intersection(
         *({class_key(corrections.merged(name)) for name in c.card.classes} for c in classifiers)
     )
-    wanted = [
-        p
-        for p in listed.values()
-        if (p.scene or p.digest) not in trained_on and class_key(p.label) in known
-    ]
-    found = inspect_listing(Listing("", Path(), wanted))[0]
-    announce_left_out(found.left_out)
-    if not (photos := [photo for photo in found.photos if photo.digest in listed]):
+    photos = [p for p in listed.values() if p.digest in new and class_key(p.label) in known]
+    if not photos:
         raise InputError(
             "the runs have no test photos of shared classes that neither was trained on; use "
             "evaluate with each, on other photos"

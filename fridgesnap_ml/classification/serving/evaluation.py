@@ -87,4 +87,4 @@ def evaluate_labels(classifier: Classifier, listing: Listing) -> Evaluation:
         "known", float(is_known(np.array(rows)).mean()), len(rows)
     )
     scores["learnt_photos_left_out"] = held_out.left_out_as_seen
-    return Evaluation(held_out.title, scores, by_class, left_out)
+    return Evaluation(held_out.title, scores, by_class, left_out, classifier.training_photos.notes)

@@ -3,41 +3,16 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from scipy.special import expit, softmax
 
-from data_tools.images.decode import read_square, to_square
-from fridgesnap_ml.classification.linear.config import BEST
 from fridgesnap_ml.classification.serving.classifier import Classifier
-from fridgesnap_ml.classification.serving.search import SPEC
-from fridgesnap_ml.core.features.extract import compiled_backbone
-from fridgesnap_ml.core.numerics import unit_length
+from fridgesnap_ml.classification.serving.embedder import Embedder
 
 # At this cosine between image embeddings, the nearest example and the model get equal weight.
 # Crops of two different foods in one fridge often reach 0.86, and hardly ever this.
 _EVEN, _WIDTH = 0.9, 0.01
-
-
-class Embedder:
-    """The `best` recipe's image embedding, which is free if the classifier computes it anyway."""
-
-    def __init__(self, classifier: Classifier) -> None:
-        self._spec = SPEC
-        self._is_shared = classifier.card.compiled_backbone == self._spec.key
-        self._pool = compiled_backbone(self._spec)
-
-    def __call__(self, pixels: np.ndarray, features: np.ndarray | None = None) -> np.ndarray:
-        if features is None or not self._is_shared:
-            features = self._pool(
-                np.array([to_square(Image.fromarray(x), BEST.size) for x in pixels])
-            )
-        return unit_length(features[:, : self._spec.backbone.channels].astype(np.float32))
-
-    def of_file(self, path: Path) -> np.ndarray:
-        return self(read_square(path, BEST.size)[np.newaxis])[0]
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,10 +12,12 @@ from data_tools.support.files import cache_root, fingerprint
 from fridgesnap_ml import vocabulary
 from fridgesnap_ml.classification.linear.config import BEST
 from fridgesnap_ml.classification.serving.classifier import Classifier
+from fridgesnap_ml.classification.serving.search import SPEC
+from fridgesnap_ml.core.features.extract import compiled_backbone
 from fridgesnap_ml.core.runtime.host import building_models
 from fridgesnap_ml.core.serving.model import FOODS, is_ready_model
 
-_VERSION = 2  # part of its folder's name: raise it when a change here alters its answers
+_VERSION = 3  # part of its folder's name: raise it when a change here alters its answers
 
 
 def load_classifier(model: str | Path | Classifier) -> Classifier:
@@ -56,7 +58,9 @@ def _build_from_names(path: Path, classes: Mapping[str, Sequence[str]]) -> None:
     no_features = probe.probe_features(BEST, [])
     fitted = probe.fit_probe(BEST.reader, no_features, manifest, np.arange(0), classes)
     graph = model.probe_model(*model.attach_probe(BEST), fitted.blend.head, fitted.open_set)
-    key = probe.compiled_backbone_key(BEST)
+    # The cache may be copied to another machine, so this is the same with a GPU as without.
+    key = SPEC.key
+    compiled_backbone(SPEC)
     write_classifier(
         path, graph, manifest, BEST.backbones, {}, quantize=BEST.quantize, compiled_backbone=key
     )

@@ -1,5 +1,6 @@
 """Several runs' classifiers as one model, which averages their probabilities."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,11 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from data_tools.datasets.inspection import inspect_listing
 from data_tools.datasets.manifest import Manifest
+from data_tools.datasets.shared_test import shared_test_photos
 from data_tools.datasets.stored import read_split
 from data_tools.datasets.training_photos import TrainingPhotos
-from data_tools.formats.listing import Listing, Photo
+from data_tools.formats.listing import Photo
 from data_tools.images.inputs import one_image
 from data_tools.support.console import counted, progress, say
 from data_tools.support.errors import InputError
@@ -35,6 +36,10 @@ _TRIAL = "ensemble"
 _NO_TEST = (
     "Each of these runs' photos was trained on by some member, so there is no score. `evaluate` "
     "gives one on other photos."
+)
+_NOT_KNOWN = (
+    "A member was saved without trained_on=, and may have learnt from any of these photos, so "
+    "there is no score. `evaluate` gives one on other photos."
 )
 
 
@@ -86,18 +91,15 @@ def _manifest(runs: list[Run], members: list[Classifier]) -> Manifest:
     spelling = {class_key(name): name for name in members[0].classes}
     roots = {run.data.root for run in runs}
     listed: dict[str, Photo] = {}
-    trained_on = set()
-    for run in runs:
-        for photo in read_split(run.folder / "split.csv"):
-            name = photo.name if len(roots) == 1 or photo.crop else str(photo.path)
-            listed.setdefault(photo.digest, replace(photo, name=name))
-            if photo.split != "test":
-                trained_on.add(photo.scene or photo.digest)
-    held_out = [p for p in listed.values() if (p.scene or p.digest) not in trained_on]
-    found = inspect_listing(Listing("", Path(), held_out))[0]
-    unseen = [photo for photo in found.photos if photo.digest in listed]
-    if unseen:
-        unseen = TrainingPhotos.joined([each.training_photos for each in members]).unseen(unseen)
+    splits = [read_split(run.folder / "split.csv") for run in runs]
+    for photo in itertools.chain(*splits):
+        name = photo.name if len(roots) == 1 or photo.crop else str(photo.path)
+        listed.setdefault(photo.digest, replace(photo, name=name))
+    seen = TrainingPhotos.joined([each.training_photos for each in members])
+    new = shared_test_photos(splits) if seen.complete else set()
+    unseen = [photo for photo in listed.values() if photo.digest in new]
+    unseen = unseen and seen.unseen(unseen)
+    no_test = _NO_TEST if seen.complete else _NOT_KNOWN
     test = {photo.digest for photo in unseen}
     photos = [
         replace(
@@ -106,14 +108,14 @@ def _manifest(runs: list[Run], members: list[Classifier]) -> Manifest:
         for p in listed.values()
     ]
     summary = f"{counted(len(test), 'test photo')} that no member was trained on."
-    say(summary if test else _NO_TEST)
+    say(summary if test else no_test)
     return Manifest(
         " and ".join(dict.fromkeys(run.data.title for run in runs)),
         Path(runs[0].data.root),
         photos,
-        found.left_out,
+        {},
         any(run.data.generated for run in runs),
-        () if test else (_NO_TEST,),
+        () if test else (no_test,),
         listed=tuple(members[0].classes),
         summary=summary,
     )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from data_tools.datasets.manifest import Manifest
+from data_tools.datasets.training_photos import TrainingPhotos
 from data_tools.images.decode import read_square
 from data_tools.support.console import progress
 from data_tools.support.errors import InputError
@@ -22,7 +23,7 @@ from fridgesnap_ml.core.numerics import unit_length
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.record import Record
 from fridgesnap_ml.core.runtime.host import building_models
-from fridgesnap_ml.core.serving.card import checked_class_names
+from fridgesnap_ml.core.serving.card import UNKNOWN_DATA, checked_class_names
 from fridgesnap_ml.core.serving.engines import ANSWER
 from fridgesnap_ml.core.training.driver import Experiment, drive
 
@@ -74,7 +75,7 @@ def save_classifier(
     # One of ours that Keras saved again has its logits and its `known` already.
     is_ours = {ANSWER, "logits"} <= {layer.name for layer in graph.layers}
     if not is_ours or graph.output_shape[-1] != len(names):
-        graph = flat_logits_model(graph, len(names), preprocessing, size)
+        graph = flat_logits_model(model, len(names), preprocessing, size)
     if len(graph.output_shape) != 2:
         raise InputError("the model gives a map of classes; save it with save_segmenter")
     settings = {"recipe": _TRIAL, "size": graph.input_shape[1], "weights": model_digest(graph)}
@@ -88,9 +89,7 @@ def save_classifier(
 
 def _manifest(trained_on: LabelledPhotos | None, classes: list[str]) -> Manifest:
     if trained_on is None:
-        return Manifest(
-            "data that is not known", Path(), [], {}, False, (_NO_DATA,), "", (*classes,)
-        )
+        return Manifest(UNKNOWN_DATA, Path(), [], {}, False, (_NO_DATA,), "", (*classes,))
     if not isinstance(trained_on, LabelledPhotos):
         raise InputError(
             "trained_on= takes what load_dataset returns, so that its splits are known"
@@ -129,7 +128,7 @@ def write_own_model(
         linear = fit_probe_on_tuned(features, manifest)[0]
         held_out = linear.blend.held_out_logits
     else:
-        card_fields.setdefault("training_photos", None)
+        card_fields.setdefault("training_photos", TrainingPhotos(complete=False))
     if not any(layer.name == ANSWER for layer in graph.layers):
         if len(seen) and maps:
             results |= evidence.known_scores(manifest, linear.open_set, features, linear.kept)

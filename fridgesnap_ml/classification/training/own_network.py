@@ -23,7 +23,13 @@ from fridgesnap_ml.classification.training.own_model import write_own_model
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.record import Record
 from fridgesnap_ml.core.training.losses import Loss
-from fridgesnap_ml.core.training.own_network import Builder, build_own, name_of, users_part
+from fridgesnap_ml.core.training.own_network import (
+    Builder,
+    build_own,
+    ends_in_softmax,
+    name_of,
+    users_part,
+)
 from fridgesnap_ml.core.training.tracking import Tracking
 
 
@@ -57,7 +63,7 @@ def run_own_network(
     import keras
 
     from fridgesnap_ml.classification.paper.keras_head import head_loss
-    from fridgesnap_ml.core.serving.flat_graph import copy_of, flat_logits_model
+    from fridgesnap_ml.core.serving.flat_graph import flat_logits_model
     from fridgesnap_ml.core.training.loop import Batch, FitConfig, fit_resumably, shuffled_batches
     from fridgesnap_ml.core.training.schedules import ScheduledAdam
 
@@ -88,7 +94,11 @@ def run_own_network(
 
     constant = keras.optimizers.schedules.ExponentialDecay(recipe.learning_rate, 1, 1.0)
     accuracy = keras.metrics.SparseCategoricalAccuracy("accuracy")
-    model.compile(ScheduledAdam(constant), head_loss(loss), metrics=[accuracy])
+    model.compile(
+        ScheduledAdam(constant),
+        head_loss(loss, classes, ends_in_softmax(model)),
+        metrics=[accuracy],
+    )
     name, steps = name_of(recipe.build), -(-len(train) // recipe.batch_size)
     config = FitConfig(
         name, recipe.max_epochs, steps, batches, validate, "val_accuracy", recipe.patience,
@@ -96,7 +106,7 @@ def run_own_network(
     )  # fmt: skip
     history, _ = fit_resumably(model, config, run.folder / "checkpoints")
     results = {"epochs": len(history), "seconds": time.perf_counter() - start}
-    graph = flat_logits_model(copy_of(users_part(model)), classes, "none", recipe.size)
+    graph = flat_logits_model(users_part(model), classes, "none", recipe.size)
     write_own_model(run, manifest, graph, Record("own", recipe.stored, "ok", results, history))
     write_report(run, "own")
     shutil.rmtree(run.folder / "checkpoints")

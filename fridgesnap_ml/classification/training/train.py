@@ -97,7 +97,7 @@ def train(
         fine_tune: Go on to train the backbone's last blocks under the paper's head.
         distil: Train the last blocks of our recipes' backbones, taught by "best", as "mobile" does.
         loss: A Keras loss or its name, for the paper's recipes and your own. A function of your own
-            is given class indices and logits.
+            is given class indices and what the model outputs.
         folds: Also cross-validate with this many folds, into the table "folds".
         seed: Decides the starting weights and the order of the batches.
         limit_per_class: Use at most this many photos of each class.
@@ -151,7 +151,8 @@ def train(
         manifest = load_manifest(data, limit_per_class, split_seed, folder, **options)
         if unlabelled:
             return replace(
-                manifest, unlabelled=unlabelled_photos(Path(unlabelled), manifest.photos)
+                manifest,
+                unlabelled=unlabelled_photos(Path(unlabelled), manifest.photos, manifest.root),
             )
         return manifest
 

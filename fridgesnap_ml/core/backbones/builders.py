@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from data_tools.support.errors import InputError, download_failures, one_line
+from data_tools.support.host import unless_shared
 from fridgesnap_ml.core.backbones.spec import Backbone, TextTower
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def keras_application(architecture: str, x: "KerasTensor", backbone: Backbone) -
 def application(architecture: str, size: int | None, weights: str | None) -> "keras.Model":
     import keras
 
-    with warnings.catch_warnings(), contextlib.redirect_stdout(sys.stderr):
+    with warnings.catch_warnings(), unless_shared(contextlib.redirect_stdout(sys.stderr)):
         warnings.filterwarnings("ignore", "`input_shape` is undefined")  # MobileNet fits any size
         build = getattr(keras.applications, architecture)
         try:

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 _IMAGENET_TERMS = "trained on ImageNet, whose terms allow non-commercial research"
 _KERAS = f"see keras.io/api/applications; {_IMAGENET_TERMS}"
-_TORCHVISION = f"BSD-3-Clause (torchvision); {_IMAGENET_TERMS}"
-_TIMM = f"Apache-2.0; {_IMAGENET_TERMS}"
+_BSD = f"BSD-3-Clause; {_IMAGENET_TERMS}"
+_APACHE = f"Apache-2.0; {_IMAGENET_TERMS}"
 _IMAGENET, _SIGNED = PREPROCESSING["imagenet"], PREPROCESSING["signed"]
 _convnet = partial(Backbone, any_size=True)
 
@@ -46,25 +46,25 @@ BACKBONES = {backbone.name: backbone for backbone in (
     _from_keras("xception", "Xception", "signed", 2048, min_size=71),
     _convnet("densenet121_tv", partial(keras_application, "DenseNet121"),
              "timm/densenet121.tv_in1k@f0d0f2698a02cb133b09d48396db6e1e46fe9f3b",
-             _IMAGENET, 1024, _TORCHVISION),
+             _IMAGENET, 1024, _APACHE),
     _convnet("vgg16_tv", partial(keras_application, "VGG16"),
              "timm/vgg16.tv_in1k@b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
-             _IMAGENET, 512, _TORCHVISION),
+             _IMAGENET, 512, _BSD),
     _convnet("inception_v3_tv", partial(timm_convnet, "inception_v3"),
              "timm/inception_v3.tv_in1k@393d84cc85c467d8fbc0dc81a65c04e87a32572c",
-             _SIGNED, 2048, _TORCHVISION, min_size=75),
+             _SIGNED, 2048, _APACHE, min_size=75),
     _convnet("resnet34_a1", partial(timm_convnet, "resnet34"),
              "timm/resnet34.a1_in1k@0e8757122c4c09b15fb9300c0fd09b3fe89e28bf",
-             _IMAGENET, 512, _TIMM),
+             _IMAGENET, 512, _APACHE),
     _convnet("resnet50_a1", partial(timm_convnet, "resnet50"),
              "timm/resnet50.a1_in1k@767268603ca0cb0bfe326fa87277f19c419566ef",
-             _IMAGENET, 2048, _TIMM),
+             _IMAGENET, 2048, _APACHE),
     Backbone("mobilenetv3_ra", partial(timm_convnet, "mobilenet_v3"),
              "timm/mobilenetv3_large_100.ra_in1k@96f46a1c52932f27492dff66c72378eb99b443a7",
-             _IMAGENET, 960, _TIMM),
+             _IMAGENET, 960, _APACHE),
     Backbone("efficientnet_b0_ra", partial(timm_convnet, "efficientnet_b0"),
              "timm/efficientnet_b0.ra_in1k@1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a",
-             _IMAGENET, 1280, _TIMM),
+             _IMAGENET, 1280, _APACHE),
     Backbone("dinov2_small", dinov2,
              "facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056",
              _IMAGENET, 384, "Apache-2.0", stride=14),

@@ -14,8 +14,8 @@ from tqdm import tqdm
 from data_tools.support.console import is_verbose, say
 from data_tools.support.errors import InputError, download_failures
 from data_tools.support.files import format_bytes
+from data_tools.support.host import quiet_loggers
 from fridgesnap_ml.core.backbones.spec import Backbone
-from fridgesnap_ml.core.runtime.host import quiet_loggers
 
 if TYPE_CHECKING:
     from keras import layers

@@ -16,13 +16,14 @@ from data_tools.support.cli import require_extra
 from data_tools.support.console import format_cell, print_table, progress, say
 from data_tools.support.errors import InputError, one_line, option
 from data_tools.support.files import fingerprint, format_bytes, peek_text, write_text
+from data_tools.support.host import native_logs_hidden
 from data_tools.support.machine import describe_processor
 from data_tools.support.outputs import Outputs
 from data_tools.support.parallel import thread_map
 from data_tools.support.scratch import scratch_in
 from fridgesnap_ml.core.export.formats import FORMATS, ExportFormat
 from fridgesnap_ml.core.export.source import ExportSource, Interface
-from fridgesnap_ml.core.runtime.host import building_models, native_logs_hidden
+from fridgesnap_ml.core.runtime.host import building_models
 from fridgesnap_ml.core.serving.engines import ENGINES, KerasEngine, content_key
 from fridgesnap_ml.core.serving.model import FINGERPRINTS_FILE, SavedModel
 
@@ -105,7 +106,7 @@ def export_model(
     _refuse_other_models(Path(out), target, model_id)
     names = [*files, "labels.txt", FINGERPRINTS_FILE, *templates]
     outputs = Outputs(out, names, [p for p in (original.path, data) if isinstance(p, str | Path)])
-    with native_logs_hidden:
+    with native_logs_hidden():
         require_extra(target.converter, target.extra)
     check = find_check()
     card = original.card_with(

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from data_tools.support.errors import InputError
+from data_tools.support.host import native_logs_hidden, quiet_loggers, unless_shared
 from fridgesnap_ml.core.export.source import ExportSource
-from fridgesnap_ml.core.runtime.host import native_logs_hidden, quiet_loggers
 
 
 def write(source: ExportSource, path: Path) -> str:
@@ -23,9 +23,9 @@ def write(source: ExportSource, path: Path) -> str:
     if source.interface.labels_whole_photo:
         labels = ct.ClassifierConfig(card.classes, "label", outputs["probabilities"])
     with (
-        native_logs_hidden,
+        native_logs_hidden(),
         quiet_loggers("coremltools"),
-        contextlib.redirect_stderr(io.StringIO()),
+        unless_shared(contextlib.redirect_stderr(io.StringIO())),
     ):
         common = {
             "inputs": [ct.ImageType("pixels", (1, 3, card.size, card.size), channel_first=True)],

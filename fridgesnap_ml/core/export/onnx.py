@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from data_tools.support.host import native_logs_hidden, quiet_loggers
 from fridgesnap_ml.core.export.source import ExportSource
-from fridgesnap_ml.core.runtime.host import native_logs_hidden, quiet_loggers
 from fridgesnap_ml.core.serving.card import Card, attach_card
 
 _SMALLEST_PACKED = 20_000  # smaller weights save little, and include a head's most delicate ones
@@ -19,7 +19,7 @@ def write(source: ExportSource, path: Path) -> str:
     import onnx
     import tf2onnx
 
-    with native_logs_hidden, quiet_loggers("tf2onnx"), warnings.catch_warnings(action="ignore"):
+    with native_logs_hidden(), quiet_loggers("tf2onnx"), warnings.catch_warnings(action="ignore"):
         model = tf2onnx.convert.from_function(*source.function(source.card.input_max), opset=17)[0]
     _expand_erfc(model.graph)
     model.graph.output.sort(key=lambda output: source.output_names.index(output.name))

@@ -1,8 +1,6 @@
 """Run a frozen backbone over the photos that the cache lacks."""
 
 import gc
-import shutil
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -102,12 +100,7 @@ def cached_features(spec: FeatureSpec, photos: Sequence[Source], view: View = WH
 def fastest_spec(backbone: Backbone, size: int, pooled: bool = False) -> FeatureSpec:
     """In 8-bit integers where the backbone allows it, unless the work will run on a GPU."""
     workers = _elsewhere.get()
-    if workers:
-        on_cpu = not workers.has_gpus
-    elif "keras" in sys.modules or shutil.which("nvidia-smi"):
-        on_cpu = use_cpu_kernels()
-    else:  # asking TensorFlow would take longer than a small job does
-        on_cpu = True
+    on_cpu = not workers.has_gpus if workers else use_cpu_kernels()
     return FeatureSpec(backbone, size, pooled=pooled, int8=backbone.int8 and on_cpu)
 
 
@@ -134,12 +127,9 @@ def compiled_backbone(spec: FeatureSpec) -> SessionPool:
     any_size = spec.backbone.any_size and not spec.pooled
 
     def compile() -> bytes:
-        import keras
-
         from fridgesnap_ml.core.runtime.onnx_int8 import convert_to_int8
 
         compiled = (convert_to_int8 if spec.int8 else convert)(feature_model(spec, any_size))
-        keras.backend.clear_session()
         gc.collect()
         return compiled
 

@@ -8,7 +8,7 @@ import pandas as pd
 from data_tools.datasets.corrections import Corrections
 from data_tools.datasets.stored import read_split
 from data_tools.support.errors import InputError
-from data_tools.support.files import read_json, write_csv, write_json
+from data_tools.support.files import read_csv, read_json, write_csv, write_json
 from fridgesnap_ml.core.runs.record import Record
 
 FORMAT = 3
@@ -78,15 +78,8 @@ class Run:
         Returns:
             The table. Only an empty cell is missing, so "NA" can be a class.
         """
-        text = dict.fromkeys(["path", "label", "class", "predicted", "trial", "value"], str)
-        table = pd.read_csv(
-            self.folder / f"{name}.csv", dtype=text, keep_default_na=False, na_values=[""]
-        )
-        for column in table.select_dtypes(exclude=["number", "bool"]):
-            table[column] = table[column].map(
-                lambda x: x.removeprefix("'") if isinstance(x, str) else x
-            )
-        return table
+        text = ["path", "label", "class", "predicted", "trial", "value", "given_group"]
+        return read_csv(self.folder / f"{name}.csv", text)
 
     def photos(self, split: str) -> list[Path]:
         """Where a split's photos were when the run began."""

@@ -10,23 +10,34 @@ from scipy.stats import t as student_t
 from fridgesnap_ml.core.runs.folder import Run
 
 
-def mean_with_interval(scores: Sequence[float]) -> tuple[float, float, float]:
-    """The mean over folds and its 95% interval, for a score from 0 to 1.
+def mean_with_interval(
+    scores: Sequence[float], lows: Sequence[float], highs: Sequence[float]
+) -> tuple[float, float, float]:
+    """The mean over folds and its 95% interval, given each fold's score and own interval.
 
     Folds share most of their training photos, so their scores vary less than independent runs
-    would. Nadeau and Bengio's correction (2003) widens the interval for that.
+    would. Nadeau and Bengio's correction (2003) widens the interval for that. A few folds can
+    also agree by chance, so it is never narrower than their own intervals make it.
     """
     count, mean = len(scores), float(np.mean(scores))
-    error = math.sqrt(np.var(scores, ddof=1) * (1 / count + 1 / (count - 1)))
-    reach = float(student_t.ppf(0.975, count - 1)) * error
-    return mean, max(0.0, mean - reach), min(1.0, mean + reach)
+    correction = math.sqrt(1 / count + 1 / (count - 1))
+    between = float(student_t.ppf(0.975, count - 1) * np.std(scores, ddof=1))
+    below, above = (
+        math.sqrt(np.mean(np.subtract(ends, scores) ** 2) / count) for ends in (lows, highs)
+    )
+    reach = correction * between
+    return mean, max(0.0, mean - max(reach, below)), min(1.0, mean + max(reach, above))
 
 
 def folds_table(folds: Sequence[Run], score: str) -> pd.DataFrame:
     """`score` is a column of each fold's `trials.csv`."""
-    scores = [fold.table("trials").query("winner")[score].iloc[0] for fold in folds]
+    winners = pd.concat(fold.table("trials").query("winner") for fold in folds)
+    scores = winners[score].tolist()
+    interval = score.removesuffix("_accuracy")  # a classifier's is in test_low and test_high
     photos = [int((fold.table("split").split == "test").sum()) for fold in folds]
-    mean, low, high = mean_with_interval(scores)
+    mean, low, high = mean_with_interval(
+        scores, winners[f"{interval}_low"].tolist(), winners[f"{interval}_high"].tolist()
+    )
     return pd.DataFrame(
         {
             "fold": [*range(1, len(folds) + 1), "mean"],

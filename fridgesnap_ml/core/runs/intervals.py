@@ -7,6 +7,8 @@ import numpy as np
 from scipy.stats import t as student_t
 
 _BLOCKS = 30
+# The rule of three: what none of n photos shows may still be true of 3 in n.
+_UNSEEN_PHOTOS = 3
 
 Scores = dict[str, float]
 
@@ -15,12 +17,14 @@ def with_intervals(score: Callable[[np.ndarray], Scores], photos: int) -> Scores
     """The count of photos and their scores, each with a `_low` and a `_high`.
 
     `score` is given the positions of some photos. The intervals are a jackknife's: each of up to 30
-    blocks of photos is left out in turn. One photo cannot tell, so its intervals are 0 to 1.
+    blocks of photos is left out in turn. That sees no kind of photo that the sample lacks, so each
+    end also allows for a few photos that score 0, or 1. One photo's intervals are 0 to 1.
     """
     everything = np.arange(photos)
     blocks = np.array_split(np.random.default_rng(0).permutation(photos), min(photos, _BLOCKS))
     without_each = [score(np.delete(everything, block)) for block in blocks] if photos > 1 else []
     result: Scores = {"photos": photos}
+    unseen = _UNSEEN_PHOTOS / (photos + 1)
     for name, value in score(everything).items():
         others = [each[name] for each in without_each if not math.isnan(each[name])]
         reach = math.inf
@@ -30,8 +34,8 @@ def with_intervals(score: Callable[[np.ndarray], Scores], photos: int) -> Scores
         result[name] = value
         if not math.isnan(value):
             result |= {
-                f"{name}_low": max(0.0, value - reach),
-                f"{name}_high": min(1.0, value + reach),
+                f"{name}_low": max(0.0, value - math.hypot(reach, unseen * value)),
+                f"{name}_high": min(1.0, value + math.hypot(reach, unseen * (1 - value))),
             }
     return result
 

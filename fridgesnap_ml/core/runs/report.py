@@ -29,12 +29,14 @@ class Evaluation:
         scores: Each score by name. `<name>_low` and `<name>_high` are its 95% interval.
         per_class: A table with a row for each class, if the model has scores by class.
         left_out: The files that could not be used, each with the cause.
+        notes: Any reason to think that the scores are too good.
     """
 
     data: str
     scores: dict[str, float]
     per_class: pd.DataFrame | None
     left_out: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
 
 def print_evaluation(result: Evaluation, as_json: bool, class_score: str) -> None:
@@ -42,12 +44,18 @@ def print_evaluation(result: Evaluation, as_json: bool, class_score: str) -> Non
     table = result.per_class
     if as_json:
         scored = {} if table is None else table.set_index("class")[class_score].dropna().to_dict()
-        extras = {f"per_class_{class_score}": scored, "left_out": result.left_out}
+        extras: dict[str, object] = {
+            f"per_class_{class_score}": scored,
+            "left_out": result.left_out,
+        }
+        extras["notes"] = result.notes
         print(json.dumps({"data": result.data, **result.scores, **extras}))
         return
     if table is not None:
         print_table("By class", table)
     print_table(f"Scores on {result.data}", score_table(result.scores))
+    for note in result.notes:
+        print(note)
 
 
 def score_table(scores: Mapping[str, float]) -> pd.DataFrame:

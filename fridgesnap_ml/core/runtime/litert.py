@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fridgesnap_ml.core.runtime.host import native_logs_hidden, quiet_loggers
+from data_tools.support.host import native_logs_hidden, quiet_loggers
 
 if TYPE_CHECKING:
     import keras
@@ -46,7 +46,7 @@ def convert(
     traced = forward.get_concrete_function(*(tf.TensorSpec((1, *shape)) for shape in shapes))
     with (
         tempfile.TemporaryDirectory() as folder,
-        native_logs_hidden,
+        native_logs_hidden(),
         quiet_loggers("absl", "tensorflow"),
         warnings.catch_warnings(action="ignore"),
     ):
@@ -81,7 +81,7 @@ class LiteRtSession:
     def __init__(self, compiled: bytes, threads: int, size: int | None = None) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
-        with native_logs_hidden:
+        with native_logs_hidden():
             self._interpreter = Interpreter(model_content=compiled, num_threads=threads)
             self._inputs = [each["index"] for each in self._interpreter.get_input_details()]
             if size:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fridgesnap_ml.core.runtime.host import environment
+from data_tools.support.host import environment
 
 _ERRORS_ONLY = 3
 

@@ -1,13 +1,14 @@
 """Many photos through one function, each with output files of its own."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
-from data_tools.images.find import output_stems
 from data_tools.images.inputs import InputImage, all_images, each_image, given_paths
+from data_tools.images.stems import Stems
 from data_tools.support.console import progress, say
 from data_tools.support.errors import UnreadableImageError
 from data_tools.support.outputs import Outputs
@@ -41,13 +42,20 @@ class PhotoBatch:
         )
         self.outputs: Outputs | None = None
         self._patterns = patterns
-        self._stems: dict[InputImage, str] = {}
         if out is not None:
-            stems = output_stems(Path(image.name) for image in self.images)
-            self._stems = dict(zip(self.images, stems, strict=True))
-            names = [*others, *(name for image in self.images for name in self.files_of(image))]
             inputs = [*given_paths(images), *(image.path for image in self.images if image.path)]
-            self.outputs = Outputs(out, names, inputs)
+            outputs = self.outputs = Outputs(out, others, inputs)
+
+            def has_results(stem: str) -> bool:
+                return any(outputs.has_written(pattern.format(stem)) for pattern in patterns)
+
+            self._stems = Stems(outputs.folder, list(self.images), has_results)
+            outputs.require_replaceable(self.all_files)
+
+    @property
+    def all_files(self) -> list[str]:
+        """The files of every photo."""
+        return [name for image in self.images for name in self.files_of(image)]
 
     def stem_of(self, image: InputImage) -> str:
         """The name that its files have, which no other photo's do."""
@@ -63,23 +71,28 @@ class PhotoBatch:
         result_type: type[AnyResult],
         title: str,
         workers: int | None = 1,
-    ) -> Iterator[AnyResult]:
-        """Each photo's result, in order. One that cannot be read gets only its `problem`."""
+    ) -> Generator[AnyResult, None, None]:
+        """Each photo's result, in order. One that cannot be read gets only its `problem`.
+
+        Closing the iterator waits for the photos that other threads have begun.
+        """
 
         def attempt(image: InputImage) -> AnyResult:
             try:
+                if self.outputs:
+                    self._stems.record(image)
                 return work(image)
             except UnreadableImageError as error:
                 say(f"Left out {image.name}: {error.cause}")
                 return result_type(image, problem=error.cause)
 
-        if isinstance(self.images, list):
-            in_turn = workers == 1 or len(self.images) == 1
-            results = (
-                map(attempt, self.images) if in_turn else thread_map(attempt, self.images, workers)
-            )
-            return iter(progress(results, title, len(self.images)))
-        return map(attempt, self.images)
+        if not isinstance(self.images, list):
+            yield from map(attempt, self.images)
+        elif workers == 1 or len(self.images) == 1:
+            yield from progress(map(attempt, self.images), title, len(self.images))
+        else:
+            with closing(thread_map(attempt, self.images, workers)) as results:
+                yield from progress(results, title, len(self.images))
 
     def save(self, name: str, picture: Image.Image, **options: Any) -> None:
         assert self.outputs is not None

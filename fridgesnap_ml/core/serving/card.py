@@ -10,7 +10,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,7 +24,8 @@ from data_tools.support.scratch import atomic
 if TYPE_CHECKING:
     import keras
 
-FORMAT = 3
+FORMAT = 4
+UNKNOWN_DATA = "data that is not known"
 _MEMBER, _CHECKSUM = "fridgesnap.json", "program.sha256"
 _RECORDS, _FINGERPRINTS = "learnt.bin", "fingerprints.bin"  # of the training photos
 _MALFORMED = (KeyError, ValueError, TypeError, AttributeError, EOFError, RuntimeError)
@@ -43,7 +44,7 @@ class Card:
     input_max: float = 255.0
     compiled_backbone: str = ""  # the cache key of the 8-bit backbone that the head was fitted on
     from_names: bool = False  # a segmenter whose file holds only a head for the shared backbones
-    training_photos: TrainingPhotos | None = None  # None where it is not known
+    training_photos: TrainingPhotos | None = None  # version 1 has no such record
 
     def __post_init__(self) -> None:
         names = [*self.classes, *self.cam_layers]
@@ -70,6 +71,7 @@ def checked_class_names(classes: Sequence[str]) -> list[str]:
 def attach_card(path: Path, card: Card) -> None:
     fields = {"format": FORMAT, **vars(card)}
     del fields["training_photos"]
+    fields["knows_all_photos"] = card.training_photos is None or card.training_photos.complete
     # A zip has a checksum for each member, but none for a compiled model in front of them.
     checksum = None if path.suffix == ".keras" else file_digest(path)
     with zipfile.ZipFile(path, "a") as archive:
@@ -97,9 +99,13 @@ def read_card(path: Path, *kinds: str) -> Card:
                 raise zipfile.BadZipFile
             if found < 3:
                 fields["compiled_backbone"] = fields.pop("trunk", "")
+            # Before version 4, only the title of its data said so.
+            complete = fields.pop("knows_all_photos", UNKNOWN_DATA not in fields["data"])
+            members = [n for n in (_RECORDS, _FINGERPRINTS) if n in archive.namelist()]
             training_photos = None
-            if members := [n for n in (_RECORDS, _FINGERPRINTS) if n in archive.namelist()]:
-                training_photos = TrainingPhotos.from_bytes(*map(archive.read, members))
+            if members or not complete:
+                recorded = TrainingPhotos.from_bytes(*map(archive.read, members))
+                training_photos = replace(recorded, complete=complete)
         card = Card(**fields, training_photos=training_photos)
     except InputError:
         raise

@@ -19,7 +19,12 @@ from fridgesnap_ml.core.runtime.compiled import (
     cached_or_compiled,
     is_compiled,
 )
-from fridgesnap_ml.core.runtime.hardware import full_precision, set_precision, use_cpu_kernels
+from fridgesnap_ml.core.runtime.hardware import (
+    full_precision,
+    on_tensorflow,
+    set_precision,
+    use_cpu_kernels,
+)
 from fridgesnap_ml.core.runtime.host import building_models
 from fridgesnap_ml.core.runtime.litert import convert
 from fridgesnap_ml.core.runtime.onnx_runtime import OnnxSession
@@ -58,7 +63,11 @@ class KerasEngine(Engine):
     has_graph = True
 
     def __init__(self, graph: "keras.Model") -> None:
-        self._graph, self._all_outputs = graph, with_all_outputs(graph)
+        import keras
+
+        features = [layer.output for layer in graph.layers if layer.name == FEATURES]
+        self._graph = graph
+        self._outputs = keras.Model(graph.input, [with_all_outputs(graph).output, *features])
         # On JAX, Keras hands the weights over to each call, so a second thread would find none.
         self._one_at_a_time = threading.Lock()
 
@@ -67,8 +76,14 @@ class KerasEngine(Engine):
         return self._graph
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        return self.with_features(pixels)[0]
+
+    def with_features(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        import keras
+
         with self._one_at_a_time, full_precision():
-            return self._all_outputs.predict_on_batch(pixels)
+            outputs, *features = keras.tree.flatten(self._outputs.predict_on_batch(pixels))
+        return outputs, next(iter(features), None)
 
 
 class CompiledEngine(Engine):
@@ -175,9 +190,9 @@ def content_key(path: Path, card: Card) -> str:
 
 def engine_after_training(path: Path, card: Card, graph: "keras.Model") -> Engine:
     """The engine for a graph that was just saved. Compiling now makes its first use quick."""
-    return (
-        CompiledEngine(path, card, lambda: graph) if card.compiled_backbone else KerasEngine(graph)
-    )
+    if card.compiled_backbone and on_tensorflow():
+        return CompiledEngine(path, card, lambda: graph)
+    return KerasEngine(graph)
 
 
 def _fastest_engine(path: Path, card: Card, load: Load) -> Engine:

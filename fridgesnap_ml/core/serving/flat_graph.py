@@ -7,15 +7,18 @@ from typing import Any
 
 import keras
 import numpy as np
-from keras import KerasTensor, activations, layers, ops
+from keras import activations, layers, ops
 
 from data_tools.support.errors import InputError, one_line
 from fridgesnap_ml.core.backbones.attach import preprocess
 from fridgesnap_ml.core.backbones.builders import inline
 from fridgesnap_ml.core.backbones.spec import preprocessing_from
-from fridgesnap_ml.core.numerics import softmax
+from fridgesnap_ml.core.numerics import sigmoid, softmax
 from fridgesnap_ml.core.runtime.hardware import set_precision
 from fridgesnap_ml.core.serving.engines import load_keras
+from fridgesnap_ml.core.serving.output_kind import gives_probabilities, probe_pictures
+
+_ALLOWED_GAP = 0.02  # in probability, since the copy of a mixed-precision model is in float32
 
 
 def copy_of(model: keras.Model | str | Path) -> keras.Model:
@@ -34,47 +37,56 @@ def copy_of(model: keras.Model | str | Path) -> keras.Model:
 
 
 def flat_logits_model(
-    model: keras.Model, classes: int, preprocessing: str | Callable, size: int | None
+    model: keras.Model | str | Path, classes: int, preprocessing: str | Callable, size: int | None
 ) -> keras.Model:
-    """Rebuild a copy of a model without nested models or a last softmax, and check it.
+    """A copy of a model without nested models or a last softmax, which answers as the model does.
 
     Its last layer is named `logits`. Grad-CAM needs both the flat graph and the logits.
     """
-    size = size or (getattr(model, "input_shape", None) or (None, None))[1]
+    copy = copy_of(model)
+    size = size or (getattr(copy, "input_shape", None) or (None, None))[1]
     if not size:
         raise InputError("the model takes photos of any size, so give the size= to use")
-    pixels = keras.Input((size, size, 3), name="pixels")
-    try:
-        graph = keras.Model(pixels, model(preprocess(pixels, preprocessing_from(preprocessing))))
-        probe = np.random.default_rng(0).uniform(0, 255, (2, size, size, 3)).astype(np.float32)
-        expected = np.asarray(graph(probe, training=False), np.float32)
-    except InputError:
-        raise
-    except (ValueError, TypeError) as error:
-        raise InputError(
-            f"the model must take a batch of RGB photos of {size} px, and give one output "
-            f"({one_line(error)})"
-        ) from error
-    is_binary = expected.shape[-1] == 1 and classes == 2
-    if expected.shape[-1] != classes and not is_binary:
-        raise InputError(f"the model has {expected.shape[-1]} outputs, for {classes} classes")
+    graph = _from_pixels(copy, preprocessing, size)
+    is_binary = graph.output_shape[-1] == 1 and classes == 2
+    if graph.output_shape[-1] != classes and not is_binary:
+        raise InputError(f"the model has {graph.output_shape[-1]} outputs, for {classes} classes")
+    has_probabilities = gives_probabilities(graph, size)
+
+    # What the user's own model says, which a copy may not: a layer can lose a setting when saved.
+    own = graph if isinstance(model, str | Path) else _from_pixels(model, preprocessing, size)
+    expected = np.asarray(own(probe_pictures(size), training=False), np.float32)
+    if not has_probabilities:
+        expected = sigmoid(expected) if is_binary else softmax(expected)
 
     for number, operation in enumerate(_operations(graph)):
         operation.name = f"{operation.name}_{number}"  # nested models may repeat a name
     while any(map(_can_be_opened, graph.layers)):
         graph = keras.models.clone_model(graph, clone_function=lambda x: x, call_function=_opened)
-    graph = copy_of(graph)  # so that each layer has only the one input and output
-    set_precision(graph, "float32")
-    logits, gave_probabilities = _logits(graph, expected)
-    if is_binary:
-        logits = layers.Concatenate()([logits * 0, logits])
-    flat = keras.Model(graph.input, layers.Identity(name="logits")(logits))
+    # Removing the activation is better than inverting it, which has no gradient once saturated.
+    for to_logits in (_without_activation, _with_logarithm) if has_probabilities else (copy_of,):
+        flat = _ending_in_logits(to_logits(graph), is_binary)
+        given = softmax(np.asarray(flat(probe_pictures(size), training=False)))
+        if np.allclose(given[..., -expected.shape[-1] :], expected, atol=_ALLOWED_GAP):
+            return flat
+    raise InputError(
+        "the model answers differently once it is saved and loaded; a custom layer's get_config "
+        "may lack a setting"
+    )
 
-    given = np.asarray(flat(probe, training=False))
-    given = softmax(given) if gave_probabilities else given
-    if not np.allclose(given[..., -expected.shape[-1] :], expected, rtol=0.02, atol=0.01):
-        raise InputError("the model must end in logits, a softmax, or one sigmoid for two classes")
-    return flat
+
+def _from_pixels(model: keras.Model, preprocessing: str | Callable, size: int) -> keras.Model:
+    """The model behind its preprocessing, with a last axis even for a single output."""
+    pixels = keras.Input((size, size, 3), name="pixels")
+    scaled = preprocess(pixels, preprocessing_from(preprocessing))
+    try:
+        (output,) = keras.tree.flatten(model(scaled))
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"the model must take a batch of RGB photos of {size} px, and give one output "
+            f"({one_line(error)})"
+        ) from error
+    return keras.Model(pixels, ops.expand_dims(output, -1) if len(output.shape) % 2 else output)
 
 
 def last_feature_map(model: keras.Model, skip: int = 0) -> layers.Layer | None:
@@ -116,14 +128,37 @@ def _opened(layer: Any, *arguments: Any, **options: Any) -> Any:
     return outputs[0] if len(outputs) == 1 else outputs
 
 
-def _logits(graph: keras.Model, outputs: np.ndarray) -> tuple[KerasTensor, bool]:
-    """The tensor before any last softmax or sigmoid, and whether there was one."""
-    last = graph.operations[-1]
-    if isinstance(last, layers.Softmax):
-        return last.input, True
-    if getattr(last, "activation", None) in (activations.softmax, activations.sigmoid):
+def _without_activation(graph: keras.Model) -> keras.Model:
+    """A copy without the last softmax or sigmoid."""
+    graph = copy_of(graph)
+
+    def squashes(operation: Any) -> bool:
+        activation = getattr(operation, "activation", None)
+        is_one = type(operation).__name__ in ("Softmax", "Sigmoid")
+        return is_one or activation in (activations.softmax, activations.sigmoid)
+
+    last = next(filter(squashes, reversed(graph.operations)), None)
+    if last is not None and hasattr(last, "activation"):
         last.activation = activations.linear
-        return graph.output, True
-    if outputs.min() >= 0 and np.allclose(outputs.sum(axis=-1), 1, atol=1e-3):
-        return ops.log(graph.output + 1e-12), True
-    return graph.output, False
+        return graph
+
+    def skipping(operation: Any, *arguments: Any, **options: Any) -> Any:
+        return arguments[0] if operation is last else operation(*arguments, **options)
+
+    return keras.models.clone_model(graph, clone_function=lambda x: x, call_function=skipping)
+
+
+def _with_logarithm(graph: keras.Model) -> keras.Model:
+    logits = ops.log(graph.output + 1e-12)
+    if graph.output_shape[-1] == 1:
+        logits -= ops.log(ops.maximum(1 - graph.output, 1e-7))
+    return keras.Model(graph.input, logits)
+
+
+def _ending_in_logits(graph: keras.Model, is_binary: bool) -> keras.Model:
+    graph = copy_of(graph)  # so that each layer has only the one input and output
+    set_precision(graph, "float32")
+    logits = graph.output
+    if is_binary:  # each class gets half of the logit, so that both have a gradient to explain
+        logits = layers.Concatenate()([logits * -0.5, logits * 0.5])
+    return keras.Model(graph.input, layers.Identity(name="logits")(logits))

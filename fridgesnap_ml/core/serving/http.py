@@ -4,18 +4,21 @@ import hmac
 import os
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
-from flask import Flask, Request, abort, request
+from flask import Flask, abort, request
 from flask.typing import ResponseReturnValue
-from werkzeug.exceptions import HTTPException, ServiceUnavailable, Unauthorized
+from werkzeug.datastructures import WWWAuthenticate
+from werkzeug.exceptions import BadRequest, HTTPException, ServiceUnavailable, Unauthorized
 
 from data_tools import __version__
 from data_tools.images.inputs import InputImage
 from data_tools.support.errors import InputError, UnreadableImageError
 from fridgesnap_ml.core.serving.model import SavedModel
 from fridgesnap_ml.core.serving.results import Result
+from fridgesnap_ml.core.serving.upload import read_upload
 from fridgesnap_ml.core.serving.web import is_loopback, listen, refuse_other_sites
 
 MAX_UPLOAD_BYTES = 30_000_000
@@ -31,15 +34,16 @@ class Route:
 
     Attributes:
         summary: What it does, for the OpenAPI description.
-        answer: Gives the result for a photo, and the whole numbers in the query.
+        answer: Gives the result for a photo, and the parameters.
         fields: The JSON schema of each field of the result, apart from `path`.
-        parameters: Each whole number that the query may have, with its default.
+        parameters: Those that a request may have, with their defaults. A whole number counts from
+            1, and any other number is a probability.
     """
 
     summary: str
     answer: Callable[..., Result]
     fields: Mapping[str, Any]
-    parameters: Mapping[str, int] | None = None
+    parameters: Mapping[str, float] = field(default_factory=dict)
 
 
 def array_of(**fields: str | dict) -> dict[str, Any]:
@@ -79,10 +83,13 @@ def create_service(model: SavedModel, routes: Mapping[str, Route], token: str | 
 
     @app.before_request
     def require_token() -> None:
-        given = request.headers.get("Authorization", "").encode()
-        is_public = request.path in ("/health", "/openapi.json")
-        if token and not is_public and not hmac.compare_digest(given, f"Bearer {token}".encode()):
-            raise Unauthorized("Send the header 'Authorization: Bearer <token>'.")
+        scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+        if token is None or request.path in ("/health", "/openapi.json"):
+            return
+        is_right = hmac.compare_digest(given.strip().encode(), token.encode())
+        if scheme.lower() != "bearer" or not is_right:
+            advice = "Send the header 'Authorization: Bearer <token>'."
+            raise Unauthorized(advice, www_authenticate=WWWAuthenticate("bearer"))
 
     @app.get("/health")
     def health() -> dict[str, Any]:
@@ -94,13 +101,14 @@ def create_service(model: SavedModel, routes: Mapping[str, Route], token: str | 
 
     def answer() -> dict[str, Any]:
         route = routes[request.path]
-        options = {name: _number(name, usual) for name, usual in (route.parameters or {}).items()}
         if not admitted.acquire(blocking=False):
             raise ServiceUnavailable("Too many photos are waiting.", retry_after=1)
         try:
             with at_work:  # until now the server holds a large upload on disk, not in memory
-                name, image = _uploaded(request)
-                return route.answer(image, **options).to_dict() | {"path": name}
+                upload = read_upload(request)
+                options = {name: _number(route, name, x) for name, x in upload.parameters.items()}
+                result = route.answer(_checked_image(upload.content), **options)
+                return result.to_dict() | {"path": upload.name}
         finally:
             admitted.release()
 
@@ -125,28 +133,32 @@ def create_service(model: SavedModel, routes: Mapping[str, Route], token: str | 
     return app
 
 
-def _number(name: str, default: int) -> int:
-    text = request.args.get(name, str(default))
-    if not (text.isdecimal() and len(text) < 9 and int(text) > 0):
-        abort(400, f"{name} must be a whole number above 0, got {text!r}.")
-    return int(text)
+def _number(route: Route, name: str, text: str) -> float:
+    if name not in route.parameters:
+        known = ", ".join(route.parameters) or "none"
+        abort(400, f"Unknown parameter {name!r}; this route takes {known}.")
+    if isinstance(route.parameters[name], int):
+        if not (text.isdecimal() and len(text) < 9 and int(text) > 0):
+            abort(400, f"{name} must be a whole number above 0, got {text!r}.")
+        return int(text)
+    with suppress(ValueError):
+        if 0 <= float(text) <= 1:
+            return float(text)
+    raise BadRequest(f"{name} must be a probability from 0 to 1, got {text!r}.")
 
 
-def _uploaded(request: Request) -> tuple[str | None, InputImage]:
-    """The photo in the body or in a form, and the name that the form gives it."""
-    name = None
-    if request.mimetype == "multipart/form-data":
-        files = [file for _, file in request.files.items(multi=True)]
-        if len(files) != 1:
-            abort(400, f"Send one photo a request, got {len(files)} files.")
-        name, content = files[0].filename or None, files[0].read()
-    else:
-        content = request.get_data()
+def _number_schema(default: float) -> dict[str, Any]:
+    if isinstance(default, int):
+        return {"type": "integer", "minimum": 1, "default": default}
+    return {"type": "number", "minimum": 0, "maximum": 1, "default": default}
+
+
+def _checked_image(content: bytes) -> InputImage:
     image = InputImage("the photo", content)
     width, height = image.size
     if width * height > MAX_PIXELS:
         abort(413)
-    return name, image
+    return image
 
 
 def _openapi(routes: Mapping[str, Route], needs_token: bool) -> dict[str, Any]:
@@ -158,7 +170,7 @@ def _openapi(routes: Mapping[str, Route], needs_token: bool) -> dict[str, Any]:
     form = {"type": "object", "properties": {"image": file}, "required": ["image"]}
     body = {"application/octet-stream": {"schema": file}, "multipart/form-data": {"schema": form}}
     errors = {
-        "400": "Not one readable photo",
+        "400": "Not one readable photo, or a wrong parameter",
         "401": "The token is missing or wrong",
         "403": "Without a token, only this computer may ask",
         "413": "The photo is too large",
@@ -170,8 +182,8 @@ def _openapi(routes: Mapping[str, Route], needs_token: bool) -> dict[str, Any]:
         fields = {"path": {"type": ["string", "null"]}, **route.fields}
         responses = {code: reply(cause, {"error": text}) for code, cause in errors.items()}
         parameters = [
-            {"name": name, "in": "query", "schema": {"type": "integer", "minimum": 1, "default": x}}
-            for name, x in (route.parameters or {}).items()
+            {"name": name, "in": "query", "schema": _number_schema(default)}
+            for name, default in route.parameters.items()
         ]
         operation = {
             "operationId": path.strip("/"),

@@ -15,7 +15,13 @@ from data_tools.support.console import listed, say
 from data_tools.support.errors import InputError, one_line
 from fridgesnap_ml.core.runtime.hardware import on_tensorflow
 from fridgesnap_ml.core.serving.card import Card, read_card
-from fridgesnap_ml.core.serving.engines import ENGINES, Engine, load_keras
+from fridgesnap_ml.core.serving.engines import (
+    ENGINES,
+    CompiledEngine,
+    Engine,
+    KerasEngine,
+    load_keras,
+)
 from fridgesnap_ml.core.serving.results import Explanation
 
 if TYPE_CHECKING:
@@ -91,6 +97,12 @@ class SavedModel(ABC):
     def keras_model(self) -> "keras.Model":
         """The Keras model, which takes RGB in 0-255. An exported file has none."""
         return self.engine.graph
+
+    def compile_for_cpu(self) -> None:
+        """Cache what runs this model without TensorFlow, even on a machine with a GPU."""
+        if self.path and isinstance(self.engine, KerasEngine):
+            graph = self.keras_model
+            self.engine = CompiledEngine(self.path, self.card, lambda: graph)
 
     @staticmethod
     def load_graph(path: Path) -> "keras.Model":
@@ -190,11 +202,8 @@ class SavedModel(ABC):
             f"{self.path} cannot recognise {what}, so a score may count them; keep it in the "
             "folder that it was written to, or train it again"
         )
-        return own or TrainingPhotos()
+        return own or TrainingPhotos(complete=False)
 
     def card_with(self, **changes: Any) -> Card:
         """The card for a copy that leaves this model's run folder."""
-        known = (
-            self.training_photos if len(self.training_photos.records) else self.card.training_photos
-        )
-        return replace(self.card, training_photos=known, **changes)
+        return replace(self.card, training_photos=self.training_photos, **changes)

@@ -6,12 +6,14 @@ import mimetypes
 import re
 import socket
 from collections.abc import Callable
+from typing import Any
 from urllib.parse import urlsplit
 
 import waitress
 from flask import Flask, Response, abort, request
 
 from data_tools.support.errors import InputError
+from fridgesnap_ml.core.serving.early_refusal import channel_refusing_over
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -24,8 +26,9 @@ _HEADERS = {
 # Python's own table. The system's may call .js plain text, as Windows can, and `nosniff` would then
 # block our scripts.
 _TYPES = mimetypes.MimeTypes()
-# The server reads this much, so that the app can refuse a large upload in its own words.
-_MAX_BODY_BYTES = 500_000_000
+_MAX_BODY_BYTES = 100_000_000  # for an app without a limit, or a body of no declared size
+# A stalled upload holds a connection but no thread. Windows can watch 512 sockets at most.
+_MOST_CONNECTIONS, _STALLED_SECONDS = 500, 30
 _VIRTUAL_NETWORK = re.compile(r"docker|br-|veth|virbr|vmnet|vbox|u?tun|wg|tailscale", re.I)
 
 
@@ -84,12 +87,25 @@ def listen(
     if not 0 <= port < 2**16:
         raise InputError(f"a port is 0 to 65535, got {port}")
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    sockets: dict[int, Any] = {}
     try:
         listener = waitress.create_server(
-            app, host=host, port=port, threads=threads, max_request_body_size=_MAX_BODY_BYTES
+            app,
+            sockets,
+            host=host,
+            port=port,
+            threads=threads,
+            max_request_body_size=_MAX_BODY_BYTES,
+            connection_limit=_MOST_CONNECTIONS,
+            channel_timeout=_STALLED_SECONDS,
+            cleanup_interval=5,
+            asyncore_use_poll=True,
         )
     except (OSError, ValueError) as error:
         raise InputError(f"cannot listen on {host}, port {port}: {error}") from error
+    channel = channel_refusing_over(app.config["MAX_CONTENT_LENGTH"] or _MAX_BODY_BYTES)
+    for server in sockets.values():  # a host name may stand for several addresses
+        server.channel_class = channel
     shown = (network_address() or "127.0.0.1") if host == "0.0.0.0" else host
     ready(f"http://{shown}:{getattr(listener, 'effective_port', port)}")
     listener.run()

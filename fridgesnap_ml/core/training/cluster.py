@@ -11,11 +11,11 @@ from data_tools.support.cli import require_extra
 from data_tools.support.console import progress
 from data_tools.support.errors import InputError, one_line
 from data_tools.support.files import cache_root
+from data_tools.support.host import environment
 from fridgesnap_ml.core.features.extract import PhotoFile, Source, cached_features, extracting_with
 from fridgesnap_ml.core.features.store import FeatureSpec
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runtime.hardware import gpu_count
-from fridgesnap_ml.core.runtime.host import environment
 
 _RETRIES = 3  # after a worker or its machine dies
 _MIN_SHARD = 100  # fewer photos do not pay for loading the backbone again

@@ -21,7 +21,7 @@ from data_tools.support.outputs import require_outside
 from data_tools.support.scratch import SCRATCH_PREFIX, remove_abandoned
 from fridgesnap_ml.core.runs.folder import FORMAT, DataNote, Run
 from fridgesnap_ml.core.runs.folds import folds_table
-from fridgesnap_ml.core.runtime.hardware import versions
+from fridgesnap_ml.core.runtime.hardware import versions, where_training_runs
 from fridgesnap_ml.core.runtime.host import building_models
 
 _LOCK, _OWN_PHOTOS = ".lock", "photos"
@@ -113,6 +113,8 @@ def drive(experiment: Experiment, source: object, out: str | Path | None) -> Run
                     f"{out} holds a run that began with another recipe of the same name; "
                     f"{_choose_another()}"
                 )
+            if source is not None:
+                say(where_training_runs())
             if experiment.folds:
                 _cross_validate(experiment, run)
             with building_models():

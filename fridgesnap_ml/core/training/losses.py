@@ -1,12 +1,13 @@
 """A user's Keras loss, adapted to our class indices and logits; and weights for rare classes."""
 
 import inspect
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from data_tools.support.errors import InputError
+from data_tools.support.errors import InputError, one_line
 from data_tools.support.files import fingerprint
 
 if TYPE_CHECKING:
@@ -15,27 +16,61 @@ if TYPE_CHECKING:
 Loss: TypeAlias = str | Callable  # whatever `keras.losses.get` takes
 
 
-def on_logits(given: Loss) -> Callable:
-    """A loss as a function of class indices and logits.
+def on_logits(given: Loss, shape: tuple[int, ...], ends_in_softmax: bool) -> Callable:
+    """A loss as a function of class indices and logits. `shape` is that of one example's logits.
 
     One of Keras's own is handed what it expects: one-hot labels unless it is sparse, and
-    probabilities unless it has `from_logits`. Any other is handed the indices and the logits.
+    probabilities unless it has `from_logits`. Any other is handed the indices and, as in Keras,
+    what the model outputs.
     """
+    import keras
     from keras import ops
 
     loss = _resolved(given)
     kind = loss if inspect.isfunction(loss) else type(loss)
-    if not kind.__module__.startswith("keras."):
-        return loss
-    is_sparse = "sparse" in kind.__name__.lower()
-    takes_logits = hasattr(loss, "get_config") and loss.get_config().get("from_logits")
+    is_built_in = kind.__module__.startswith("keras.")
+    takes_one_hot = is_built_in and "sparse" not in kind.__name__.lower()
+    takes_logits = not ends_in_softmax
+    if is_built_in:
+        takes_logits = hasattr(loss, "get_config") and loss.get_config().get("from_logits", False)
+    # Keras averages again, and can weigh the examples and share them among GPUs only before that.
+    if isinstance(loss, keras.losses.Loss) and loss.reduction != "sum":
+        loss = loss.call
 
     def adapted(labels: "KerasTensor", logits: "KerasTensor") -> "KerasTensor":
-        labels = ops.reshape(ops.cast(labels, "int32"), ops.shape(logits)[:-1])
-        truth = labels if is_sparse else ops.one_hot(labels, logits.shape[-1])
-        return loss(truth, logits if takes_logits else ops.softmax(logits))
+        labels = ops.reshape(labels, ops.shape(logits)[:-1])
+        if takes_one_hot:
+            labels = ops.one_hot(ops.cast(labels, "int32"), logits.shape[-1])
+        return loss(labels, logits if takes_logits else keras.activations.softmax(logits))
 
+    if not is_built_in:
+        _require_learnable(adapted, shape, takes_logits)
     return adapted
+
+
+def _require_learnable(loss: Callable, shape: tuple[int, ...], takes_logits: bool) -> None:
+    """Refuse a user's loss that fails, or that does not prefer right answers to wrong ones.
+
+    Adding a constant to logits keeps their meaning, which upsets a loss written for probabilities.
+    """
+    from keras import ops
+
+    *sides, classes = shape
+    labels = np.arange(max(classes + 1, math.prod(sides))) % classes
+    labels = labels[: math.prod(sides)].reshape(1, *sides) if sides else labels
+    truth = ops.convert_to_tensor(labels, "int32" if sides else "float32")  # as in training
+    handed = f"the loss is handed class indices and {'logits' if takes_logits else 'probabilities'}"
+
+    def value(answers: np.ndarray, shift: float) -> float:
+        logits = 2 * ops.one_hot(answers, classes) + shift
+        try:
+            return float(ops.mean(loss(truth, logits)))
+        except Exception as error:  # it is the user's code, on any backend
+            raise InputError(f"{handed}, and raised: {one_line(error)}") from error
+
+    if not all(value(labels, x) < value((labels + 1) % classes, x) for x in (-5.0, 0.0, 5.0)):
+        remedy = "; if it expects probabilities, apply keras.ops.softmax in it" * takes_logits
+        raise InputError(f"{handed}, and does not fall as they improve{remedy}")
 
 
 def describe_loss(given: Loss) -> str:

@@ -5,16 +5,16 @@ import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
-import numpy as np
-
 from data_tools.support.errors import InputError, one_line
 from fridgesnap_ml.core.runtime.host import building_models
+from fridgesnap_ml.core.serving.output_kind import gives_probabilities
 
 if TYPE_CHECKING:
     import keras
 
 # From the number of classes and the photos' side to a model that takes RGB in 0-255.
 Builder: TypeAlias = Callable[[int, int], "keras.Model"]
+_FROM_SOFTMAX = "log_probabilities"
 
 
 def name_of(build: Builder) -> str:
@@ -48,12 +48,14 @@ def build_own(build: Builder, classes: int, size: int) -> "keras.Model":
         raise InputError(
             f"the model must have one output, with a value for each of {classes} classes"
         )
-    sample = np.asarray(
-        model(np.full((1, size, size, 3), 100, np.float32), training=False), np.float32
-    )
-    if sample.min() >= 0 and np.allclose(sample.sum(axis=-1), 1, atol=1e-3):
-        outputs = keras.ops.log(outputs + 1e-12)
+    if gives_probabilities(model, size):
+        outputs = keras.layers.Identity(name=_FROM_SOFTMAX)(keras.ops.log(outputs + 1e-12))
     return keras.Model(pixels, outputs)
+
+
+def ends_in_softmax(model: "keras.Model") -> bool:
+    """Whether the user's network gives probabilities, given the model that `build_own` made."""
+    return model.layers[-1].name == _FROM_SOFTMAX
 
 
 def users_part(model: "keras.Model") -> "keras.Model":
