@@ -1,16 +1,16 @@
 """Files to arrays: decoding, data sources, splits and duplicates. Never imports Keras."""
 
-from typing import TYPE_CHECKING
-
-from data_tools.support.lazy import export_lazily
+from data_tools.support.exports import export as _export
 
 __version__ = "0.4.0"
 
-if TYPE_CHECKING:
-    from data_tools.datasets.health import audit as audit
-    from data_tools.duplicates.findings import find_duplicates as find_duplicates
-    from data_tools.images.inputs import read_image as read_image
-    from data_tools.support.console import set_verbose as set_verbose
-    from data_tools.support.errors import InputError as InputError
-
-export_lazily(__name__)
+_export(
+    __name__,
+    {
+        "data_tools.datasets.health": "audit",
+        "data_tools.duplicates.findings": "find_duplicates",
+        "data_tools.images.inputs": "read_image",
+        "data_tools.support.console": "set_verbose",
+        "data_tools.support.errors": "InputError",
+    },
+)

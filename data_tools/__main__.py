@@ -1,3 +1,5 @@
-from data_tools.support.cli import list_commands
+import sys
 
-list_commands("data_tools", ["dedup", "audit"])
+from data_tools.support.cli import dispatch
+
+dispatch("python -m data_tools", {x: f"data_tools.{x}" for x in ("dedup", "audit")}, sys.argv[1:])

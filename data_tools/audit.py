@@ -1,6 +1,5 @@
 """Count a data set by class and split (the paper's Table 1), and list what is wrong with it."""
 
-import pkgutil
 from argparse import Namespace
 from pathlib import Path
 
@@ -10,8 +9,6 @@ from data_tools.support.files import write_csv
 from data_tools.support.outputs import Outputs
 
 _EXAMPLES = 5
-# Named and not imported, since nothing else in this package may depend on a model.
-_CONTENT_CHECK = "fridgesnap_ml.classification.training.label_checks:content_problems"
 
 
 def parser() -> cli.Parser:
@@ -36,8 +33,7 @@ def main(arguments: Namespace) -> None:
         if arguments.out
         else None
     )
-    content = None if arguments.quick else pkgutil.resolve_name(_CONTENT_CHECK)
-    result = audit(arguments.data, arguments.split_seed, content)
+    result = audit(arguments.data, arguments.split_seed, quick=arguments.quick)
     print_table(f"Table 1: {result.title}", result.composition)
     print("", *result.notes, sep="\n")
     for problem, rows in result.problems.groupby("problem", sort=False):

@@ -1,38 +1,35 @@
-"""Print the likeliest labels for each photo."""
+"""Say what each photo shows: its likeliest labels, or each food's mask and share."""
 
-import json
 from argparse import Namespace
-from pathlib import Path
 
 from data_tools.support import cli
-from fridgesnap_ml.core.options import MODEL_HELP, add_model_and_photos
+from fridgesnap_ml.core.options import (
+    add_json,
+    add_model_and_photos,
+    print_results,
+    task_parser,
+)
+from fridgesnap_ml.core.settings import add_flags
+from fridgesnap_ml.core.tasks.registry import (
+    DEFAULT_TASK,
+    TASKS,
+    get_task,
+)
 
 
-def parser() -> cli.Parser:
-    parser = cli.Parser("fridgesnap_ml.predict", __doc__)
-    add_model_and_photos(parser, MODEL_HELP)
-    parser.add_argument("--json", action="store_true", help="print one JSON object a photo")
-    parser.add_argument("--csv", type=Path, metavar="FILE", help="also write a row a photo")
-    parser.add_argument("--top", type=cli.positive, default=3, metavar="N", help="default: 3")
+def parser(task: str = DEFAULT_TASK) -> cli.Parser:
+    parser = task_parser(task, "predict", __doc__)
+    add_model_and_photos(parser)
+    add_json(parser)
+    add_flags(parser, *(get_task(name).predictor for name in TASKS if get_task(name).recipes))
     return parser
 
 
 def main(arguments: Namespace) -> int:
-    from fridgesnap_ml.classification.serving.prediction import predict
+    from fridgesnap_ml.core.tools.predict import predict
 
-    status = 0
-    for result in predict(
-        arguments.model, arguments.images, arguments.top, arguments.csv, stream=True
-    ):
-        if result.problem:
-            status = 1
-        elif arguments.json:
-            print(json.dumps(result.to_dict()), flush=True)
-        else:
-            text = ", ".join(f"{g.label} {g.probability:.1%}" for g in result.guesses)
-            text = text if result.known else f"none of these (nearest: {text})"
-            print(f"{result.image.name}: {text}", flush=True)
-    return status
+    as_json = vars(arguments).pop("json")
+    return print_results(predict(**vars(arguments), stream=True), as_json, arguments.out)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from data_tools.support.files import write_text
 from fridgesnap_ml.classification.reports.published import published
 from fridgesnap_ml.classification.reports.tables import for_reading
 from fridgesnap_ml.core.runs.plots import figure
-from segmentation.config import TABLE_4, TABLE_5, Recipe
+from segmentation.config import TABLE_4, TABLE_5, ModelConfig
 from segmentation.reports.published import published as published_segmentation
 
 FOLDER = Path(__file__).parent
@@ -48,7 +48,7 @@ def masks(name: str, *columns: str) -> pd.DataFrame:
     return table[["model", *columns]]
 
 
-def ablation(recipes: Sequence[Recipe], lead: str, *columns: str) -> pd.DataFrame:
+def ablation(recipes: Sequence[ModelConfig], lead: str, *columns: str) -> pd.DataFrame:
     table = masks("ablation", lead, *columns).dropna(subset=lead)
     table = table[table.model.isin([recipe.name for recipe in recipes])]
     return table.assign(**{f"paper's {lead}": table.model.map(published_segmentation()[lead])})
@@ -86,6 +86,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "future-work": future_work,
     "models": models,
     "curve": whole("classification/learning_curve"),
+    "several-labels": whole("classification/multilabel"),
     "known": whole("classification/known"),
     "foods": whole("classification/foods"),
     "detection": whole("detection/scores"),

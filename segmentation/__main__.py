@@ -1,6 +1,6 @@
-from data_tools.support.cli import list_commands
+import sys
 
-list_commands(
-    "segmentation",
-    ["ablation", "train", "predict", "leftovers", "serve", "evaluate", "explain", "export"],
-)
+from data_tools.support.cli import dispatch
+from fridgesnap_ml.__main__ import SEGMENTATION_COMMANDS
+
+dispatch("python -m segmentation", SEGMENTATION_COMMANDS, sys.argv[1:])

@@ -21,8 +21,11 @@ _PHOTOS_SEEN_BY_DEFAULT, _MOST_EPOCHS = 11_000, 50
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """`frozen` has an entry for each stage, and the stages share the epochs."""
+class ModelConfig:
+    """One network and how it is trained.
+
+    `frozen` has an entry for each stage, and the stages share the epochs.
+    """
 
     name: str
     network: str
@@ -40,6 +43,7 @@ class Recipe:
     backbone: str = ""
     loss: Loss = ""  # names from `LOSSES`, joined by "+", or a Keras loss
     class_weights: bool = False
+    optimizer: str | None = None
     build: Builder | None = None  # of a network that is the user's own
 
     @property
@@ -51,7 +55,7 @@ class Recipe:
             "shortest_epoch",
             "fewest_validating",
         )
-        changes = ("backbone", "loss", "class_weights")
+        changes = ("backbone", "loss", "class_weights", "optimizer")
         hidden += ("build", *(name for name in changes if not getattr(self, name)))
         shown = {name: value for name, value in vars(self).items() if name not in hidden}
         if not isinstance(self.loss, str):
@@ -64,15 +68,11 @@ class Recipe:
         epochs: int | None,
         learning_rate: float | None,
         batch_size: int | None,
-    ) -> "Recipe":
+        optimizer: str | None = None,
+    ) -> "ModelConfig":
         """The recipe with a user's settings. Fine-tuning keeps its share of the learning rate."""
         if size is not None and not 32 <= size <= 1024:
             raise InputError(f"a size must be 32 to 1024 px, got {size}")
-        for value in (epochs, learning_rate, batch_size):
-            if value is not None and not 0 < value < float("inf"):
-                raise InputError(
-                    f"epochs, learning rate and batch size must be above 0, got {value}"
-                )
         share = self.learning_rate / with_ancestors(self)[0].learning_rate
         return replace(
             self,
@@ -80,26 +80,27 @@ class Recipe:
             epochs=epochs or self.epochs,
             learning_rate=learning_rate * share if learning_rate else self.learning_rate,
             batch_size=batch_size or self.batch_size,
+            optimizer=optimizer,
         )
 
     def keeps_last_epoch(self, validation_photos: int) -> bool:
         return validation_photos < self.fewest_validating
 
-    def for_photos(self, count: int) -> "Recipe":
+    def for_photos(self, count: int) -> "ModelConfig":
         """The recipe with its epochs decided, if it leaves them to the size of the training set."""
         return replace(
             self, epochs=self.epochs or min(max(_PHOTOS_SEEN_BY_DEFAULT // count, 10), _MOST_EPOCHS)
         )
 
 
-def _continued(parent: Recipe, name: str, *frozen: str) -> Recipe:
+def _continued(parent: ModelConfig, name: str, *frozen: str) -> ModelConfig:
     return replace(parent, name=name, learning_rate=1e-4, starts_from=parent.name, frozen=frozen)
 
 
 # Table 4, with two controls: the U-Net without its skips, and trained for longer but unchanged.
-FCN = Recipe("fcn", "fcn")
-UNET_NO_SKIPS = Recipe("unet-no-skips", "unet-no-skips")
-UNET = Recipe("unet", "unet")
+FCN = ModelConfig("fcn", "fcn")
+UNET_NO_SKIPS = ModelConfig("unet-no-skips", "unet-no-skips")
+UNET = ModelConfig("unet", "unet")
 UNET_LONGER = _continued(UNET, "unet-longer", "nothing")
 UNET_FINE_TUNED = replace(
     _continued(UNET, "unet-fine-tuned", "encoder", "shallow"), network="unet-residual"
@@ -107,9 +108,9 @@ UNET_FINE_TUNED = replace(
 TABLE_4 = (FCN, UNET_NO_SKIPS, UNET, UNET_LONGER, UNET_FINE_TUNED)
 
 # Table 5, and the segmenters of Figures 9 and 10 that start from its encoder.
-MULTILABEL = Recipe("multilabel", "multilabel", size=512, may_augment=False)
+MULTILABEL = ModelConfig("multilabel", "multilabel", size=512, may_augment=False)
 MULTILABEL_FINE_TUNED = _continued(MULTILABEL, "multilabel-fine-tuned", "encoder")
-TRANSFERRED = Recipe(
+TRANSFERRED = ModelConfig(
     "resnet34-unet-multilabel", "resnet34-unet", size=512, starts_from=MULTILABEL.name
 )
 TRANSFERRED_FINE_TUNED = _continued(
@@ -117,10 +118,10 @@ TRANSFERRED_FINE_TUNED = _continued(
 )
 TABLE_5 = (MULTILABEL, MULTILABEL_FINE_TUNED, TRANSFERRED, TRANSFERRED_FINE_TUNED)
 
-RESNET_UNET = Recipe("resnet34-unet", "resnet34-unet", size=512)
+RESNET_UNET = ModelConfig("resnet34-unet", "resnet34-unet", size=512)
 RESNET_UNET_FINE_TUNED = _continued(RESNET_UNET, "resnet34-unet-fine-tuned", "encoder", "shallow")
 # With no epochs given, their number follows the size of the data set.
-BEST = Recipe(
+BEST = ModelConfig(
     DEFAULT,
     "light",
     size=336,
@@ -142,7 +143,7 @@ SCALES = {
 }
 
 
-def with_ancestors(recipe: Recipe) -> list[Recipe]:
+def with_ancestors(recipe: ModelConfig) -> list[ModelConfig]:
     return (
         [*with_ancestors(RECIPES[recipe.starts_from]), recipe] if recipe.starts_from else [recipe]
     )

@@ -1,23 +1,11 @@
-"""Export a segmenter for phones or the web, and check it against the original."""
+"""Export a model for phones or the web, and check it against the original."""
 
-from argparse import Namespace
+from functools import partial
 
 from data_tools.support import cli
-from fridgesnap_ml.core.options import add_export_options
+from fridgesnap_ml.export import main, parser as parser_for
 
-
-def parser() -> cli.Parser:
-    parser = cli.Parser("segmentation.export", __doc__)
-    add_export_options(parser)
-    return parser
-
-
-def main(arguments: Namespace) -> None:
-    from fridgesnap_ml.core.export.checked import print_export
-    from segmentation.serving.export import export
-
-    print_export(export(**vars(arguments)))
-
+parser = partial(parser_for, "segmenter")
 
 if __name__ == "__main__":
     cli.run(parser, main)

@@ -137,7 +137,7 @@ def pretrained():
 
 @pytest.fixture(scope="session")
 def trained(tiny, photos, tmp_path_factory):
-    from fridgesnap_ml.api import train
+    from fridgesnap_ml import train
 
     run = train(photos, tmp_path_factory.mktemp("trained"), backbones=["tiny"], size=48)
     # A model that says the same of every photo would pass most comparisons.
@@ -147,7 +147,7 @@ def trained(tiny, photos, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def exported(trained, tmp_path_factory):
-    from fridgesnap_ml.api import export
+    from fridgesnap_ml import export
 
     return export(trained.model_path, tmp_path_factory.mktemp("exported")).path
 
@@ -202,7 +202,7 @@ def page():
 @pytest.fixture(scope="session")
 def named(pretrained, tmp_path_factory):
     """The default recipe from names alone, which the drawings are good enough for."""
-    from fridgesnap_ml.api import train
+    from fridgesnap_ml import train
 
     pretrained("siglip2_base")
     folder = tmp_path_factory.mktemp("named")

@@ -4,24 +4,26 @@ from PIL import Image
 
 from data_tools.datasets.sample import draw_plate
 from data_tools.datasets.sources import read_source
+from data_tools.formats.listing import Photo
 from data_tools.formats.shapes import Shape
 from data_tools.formats.writers import draft_writer
 from data_tools.images.drawing import free_place
 from data_tools.images.inputs import one_image
 from data_tools.support.outputs import Outputs
-from fridgesnap_ml.api import load_classifier
+from fridgesnap_ml import load_classifier
 from fridgesnap_ml.classification.serving.classifier import Guess
 from fridgesnap_ml.classification.serving.examples import Example, without_superseded
 from fridgesnap_ml.detection.boxes import intersection
-from fridgesnap_ml.detection.evaluation import TrueBox, score
+from fridgesnap_ml.detection.evaluation import BoxSet, BoxTally
 from fridgesnap_ml.detection.findings import Found
-from fridgesnap_ml.detection.selection import WHOLE, Candidate, select
+from fridgesnap_ml.detection.prediction import Detection
+from fridgesnap_ml.detection.selection import WHOLE, select
 
 LEFT, RIGHT = (0, 0, 0.4, 0.4), (0.5, 0, 0.9, 0.4)
 
 
 def named(label, box, objectness, probability=1.0, known=1.0):
-    return Candidate((Guess(label, probability),), box, objectness, known)
+    return Found((Guess(label, probability),), box, objectness, known)
 
 
 UNKNOWN = named("milk", WHOLE, 0.03, 0.9, known=0.1)
@@ -97,14 +99,23 @@ def test_the_newest_name_of_a_pack_wins_and_others_keep_theirs():
     assert [each.label for each in kept] == ["egg", "tofu", "feta"]
 
 
+def score(truths, found):
+    photos = [Photo(None, str(at), "", "test") for at in range(len(truths))]
+    boxes = {photo.name: own for photo, own in zip(photos, truths, strict=True)}
+    tally = BoxTally(BoxSet("", None, photos, {}, False, boxes=boxes), [])
+    for photo, foods in zip(photos, found, strict=True):
+        tally.add(photo, Detection(None, foods, (1, 1)))
+    return tally.summary(), tally.per_class()
+
+
 def test_scores_by_hand():
     truths = [
-        [TrueBox("egg", LEFT), TrueBox("egg", RIGHT), TrueBox("milk", LEFT)],
-        [TrueBox("egg", LEFT)],
+        [Shape("egg", LEFT), Shape("egg", RIGHT), Shape("milk", LEFT)],
+        [Shape("egg", LEFT)],
     ]
     found = [
-        [Found("egg", 1, LEFT, 0.9), Found("egg", 1, LEFT, 0.8), Found("lime", 1, LEFT, 0.1)],
-        [Found("egg", 1, (0, 0, 0.4, 0.3), 0.7)],
+        [named("egg", LEFT, 0.9), named("egg", LEFT, 0.8), named("lime", LEFT, 0.1)],
+        [named("egg", (0, 0, 0.4, 0.3), 0.7)],
     ]
     scores, table = score(truths, found)
     # Two of three pairs are found. The egg's ranks are hit, repeat, hit, of three true boxes.
@@ -115,10 +126,10 @@ def test_scores_by_hand():
 def test_difficult_and_crowd_boxes_are_neither_missed_nor_false():
     crowd, piece = (0, 0.5, 1, 1), (0.1, 0.6, 0.2, 0.7)
     truths = [
-        [TrueBox("egg", LEFT), TrueBox("egg", RIGHT, difficult=True), TrueBox("egg", crowd, True)],
-        [TrueBox("egg", LEFT, difficult=True)],
+        [Shape("egg", LEFT), Shape("egg", RIGHT, difficult=True), Shape("egg", crowd, crowd=True)],
+        [Shape("egg", LEFT, difficult=True)],
     ]
-    found = [[Found("egg", 1, box, s) for box, s in ((RIGHT, 0.9), (piece, 0.8), (LEFT, 0.7))], []]
+    found = [[named("egg", box, s) for box, s in ((RIGHT, 0.9), (piece, 0.8), (LEFT, 0.7))], []]
     scores = score(truths, found)[0]
     assert (scores["box_ap50"], scores["recall"], scores["precision"]) == (1, 1, 1)
 

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import fridgesnap_ml as api
+import segmentation as segmenting
 from data_tools.images.decode import read_square
-from fridgesnap_ml import api
-from segmentation import api as segmenting
 
 IN_MEDIAPIPE = """
 import json, sys

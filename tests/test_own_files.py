@@ -14,7 +14,7 @@ from data_tools.datasets.training_photos import TrainingPhotos
 from data_tools.support import host
 from data_tools.support.errors import InputError
 from data_tools.support.outputs import Outputs
-from fridgesnap_ml.api import evaluate, export, load_classifier, train
+from fridgesnap_ml import evaluate, export, load_classifier, train
 from fridgesnap_ml.core.export.source import ExportSource
 
 

@@ -9,12 +9,13 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+import fridgesnap_ml as api
 from data_tools.datasets.inspection import inspect_listing
 from data_tools.datasets.manifest import load_manifest
 from data_tools.datasets.sample import draw_plate
 from data_tools.formats.listing import Listing, Photo
 from data_tools.support.errors import InputError
-from fridgesnap_ml import api, vocabulary
+from fridgesnap_ml import vocabulary
 from fridgesnap_ml.classification.linear.config import BEST
 from fridgesnap_ml.classification.linear.probe import fit_probe, probe_features
 from fridgesnap_ml.classification.training import distillation
@@ -79,7 +80,7 @@ def test_the_default_recipe_answers_as_it_recorded(named, draw_classes, tmp_path
     assert (classifier.card.size, run.table("trials").test_accuracy[0]) == (192, 1)
     assert "banana" in classifier.card.classes
     for row in run.table("predictions").itertuples():
-        assert classifier.predict(data / row.path)[0].probability == pytest.approx(
+        assert classifier.predict(data / row.path).probability == pytest.approx(
             row.probability, abs=1e-4
         )
 
@@ -173,7 +174,7 @@ def test_distillation_trains_the_last_blocks_and_resumes(
     assert "teacher siglip2_base" in classifier.card.weights
     assert len(classifier.training_photos.records) == 18 - len(run.photos("test")) + 2
     for row in run.table("predictions").itertuples():
-        assert classifier.predict(data / row.path)[0].probability == pytest.approx(
+        assert classifier.predict(data / row.path).probability == pytest.approx(
             row.probability, abs=0.03
         )
     draw_classes(extra, {"y": 1}, seed=2)
@@ -187,7 +188,7 @@ def test_foods_is_built_once_from_the_list(named, monkeypatch, draw_classes, tmp
     monkeypatch.setattr(vocabulary, "by_words", vocabulary.by_words.__wrapped__)
     photo = draw_classes(tmp_path, {"a": 1}, close_up=True) / "a/0.png"
     first, second = api.load_classifier("foods"), api.load_classifier("foods")
-    assert second.predict(photo)[0].label == "tomato"
+    assert second.predict(photo).label == "tomato"
     assert list(first.path.parents[1].glob("*/model.keras")) == [first.path]
 
 

@@ -21,38 +21,10 @@ import data_tools
 import fridgesnap_ml
 import segmentation
 from data_tools.datasets.sample import draw_plate
+from fridgesnap_ml.__main__ import COMMANDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("results/*.md")]
-COMMANDS = [
-    *(f"data_tools.{name}" for name in ["dedup", "audit"]),
-    *(
-        f"fridgesnap_ml.{name}"
-        for name in [
-            "sweep",
-            "train",
-            "predict",
-            "evaluate",
-            "explain",
-            "export",
-            "cache",
-            "detect",
-            "review",
-            "compare",
-            "accounts",
-            "ensemble",
-            "serve",
-            "search",
-            "prepare",
-            "app.__main__",
-        ]
-    ),
-    *(
-        f"segmentation.{name}"
-        for name in ["ablation", "train", "predict", "evaluate", "explain", "export", "serve"]
-    ),
-    "segmentation.leftovers",
-]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
@@ -62,6 +34,10 @@ def test_the_docs_commands_parse_and_their_links_exist(page):
         name, *arguments = shlex.split(line)
         module = importlib.import_module(f"{name}.__main__" if name.endswith(".app") else name)
         module.parser().parse_args(arguments)
+    for line in re.findall(r"(?:^    |^|`)fridgesnap ([a-z][^`\n#|]*)", text, re.M):
+        name = max((name for name in COMMANDS if f"{line} ".startswith(f"{name} ")), key=len)
+        if arguments := shlex.split(line.removeprefix(name)):
+            importlib.import_module(COMMANDS[name]).parser().parse_args(arguments)
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists(), target
 
@@ -76,7 +52,7 @@ def test_the_results_page_and_the_notebooks_show_what_the_result_files_hold():
 def test_help_needs_no_heavy_import():
     script = f"""
 import importlib, sys
-for name in {COMMANDS}:
+for name in {list(COMMANDS.values())}:
     importlib.import_module(name).parser().format_help()
 print(*{{"tensorflow", "keras", "pandas", "sklearn"}} & set(sys.modules))
 """
@@ -97,7 +73,7 @@ def test_the_ablations_tables_hold_the_scores_of_its_saved_models(
     from sklearn.metrics import f1_score, jaccard_score
 
     from data_tools.datasets.mask_set import load_masks
-    from segmentation.api import SCALES, ablation, load_segmenter
+    from segmentation import SCALES, ablation, load_segmenter
 
     pretrained("resnet34_a1")
     run = ablation("sample", **SCALES["smallest"])
@@ -110,7 +86,7 @@ def test_the_ablations_tables_hold_the_scores_of_its_saved_models(
         assert row.miou == pytest.approx(jaccard_score(truth, masks, average="macro"), abs=1e-4)
         assert row.pixel_accuracy == pytest.approx((truth == masks).mean(), abs=1e-4)
     namer = load_segmenter(run.trial_path("multilabel", ".keras"))
-    named = np.ravel([namer.logits(pair.pixels(32)) > 0 for pair in test])
+    named = np.ravel([namer.outputs(pair.pixels(32)[None])[0] > 0.5 for pair in test])
     shown = np.ravel([np.isin(range(1, 7), pair.labels()) for pair in test])
     assert run.table("table5").multilabel_f1[0] == pytest.approx(f1_score(shown, named), abs=1e-4)
 
@@ -168,7 +144,8 @@ def test_the_api_reference_is_current_and_describes_every_parameter():
     reference = importlib.import_module("docs.reference")
     assert reference.filled(reference.PAGE.read_text()) == reference.PAGE.read_text()
     for name, value in reference.public_objects():
-        assert set(reference.parameters_of(value)) <= set(reference.described(value)), name
+        if not inspect.getdoc(value).startswith("As `"):
+            assert set(reference.parameters_of(value)) <= set(reference.described(value)), name
 
 
 def test_the_examples_in_the_docstrings_run(pretrained, draw_classes, shared_runs):

@@ -14,11 +14,12 @@ from data_tools.formats.readers import FOLDERS, MASKS, READERS, read_as
 from data_tools.formats.scan import Scan
 from data_tools.formats.unread import Unread, find_unread
 from data_tools.support.console import counted, listed
-from data_tools.support.errors import InputError
+from data_tools.support.errors import InputError, option
 from data_tools.support.names import class_key, in_words
 
-# What the caller will learn or score: a label for each photo or box, outlines, or either.
-Wanted = Literal["labels", "outlines", "either"]
+# What the caller will learn or score: one label for each photo or box, any number, outlines, or
+# either labels or outlines.
+Wanted = Literal["labels", "several labels", "outlines", "either"]
 
 _COVERS = 0.8  # annotations on this share of the photos win over folder names
 # Annotations on less than this share of a folder's photos do not override the folder's name.
@@ -85,7 +86,7 @@ def _class_folders(scan: Scan, given: Path) -> Listing | None:
 def _without_tool_folders(listing: Listing, given: Path, wanted: Wanted) -> Listing:
     """Folders such as `img` and `mask` are no classes, so their photos have no label."""
     unlabelled = [photo for photo in listing.photos if TOOL_FOLDERS.fullmatch(photo.label)]
-    if unlabelled and wanted == "labels":
+    if unlabelled and wanted != "either":
         raise InputError(
             f"{given} has photos in a folder named {unlabelled[0].label!r}, and no annotations "
             f"that we read; if that is a class, give the data as folders:{given}"
@@ -106,7 +107,7 @@ def _read_claims(formats: list[str], scan: Scan, given: Path, wanted: Wanted) ->
     if wanted == "labels" and formats == [MASKS]:
         raise InputError(
             f"{given} holds photos with masks, not class folders; use the segmentation commands, "
-            "or name the folder of its photos"
+            f"{option('multilabel')}, or name the folder of its photos"
         )
     readings = [_read(name, scan, given) for name in formats]
     useful = [each for each in readings if each.photos or each.class_list] or readings
@@ -174,7 +175,7 @@ def _annotations_win(annotated: Listing, folders: Listing, given: Path) -> bool:
     for photo in annotated.photos:
         own = annotated.shapes.get(photo.name)
         if own is None or own.source != own.photo:  # background photos have no annotation
-            labels[photo.name] = {s.label for s in own.shapes} if own else {photo.label}
+            labels[photo.name] |= {s.label for s in own.shapes} if own else {photo.label}
     sizes, agreeing, differing = Counter[str](), Counter[str](), Counter[str]()
     for photo in folders.photos:
         sizes[photo.label] += 1

@@ -6,6 +6,7 @@ then copies them into its own folder.
 
 import hashlib
 import io
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from data_tools.formats.listing import Listing, Photo, with_one_spelling
 from data_tools.formats.spreadsheet import HEADINGS
 from data_tools.images.decode import read_bytes
 from data_tools.images.inputs import InputImage, all_images, one_image
+from data_tools.images.masks import IGNORE
 from data_tools.support.console import progress
 from data_tools.support.errors import InputError
 from data_tools.support.files import cache_root, fingerprint, write_text
@@ -35,10 +37,15 @@ def read_in_memory(data: Any, classes: Sequence[str] = ()) -> Listing:
     """List a DataFrame, or a pair of images and their labels or masks.
 
     A DataFrame has the columns `image` (or `path`), `label` or `mask`, and optionally `split` and
-    `group`. Whole numbers as labels, and the values of masks, are positions in `classes`.
+    `group`. Whole numbers as labels, and the values of masks, are positions in `classes`. A label
+    may also be a list of names or a one-hot row, and a mask may have a one-hot last axis.
     """
-    table = _as_table(data)
-    images = [one_image(image, number) for number, image in enumerate(table["path"])]
+    table = _as_table(data).reset_index(drop=True)
+    table["path"] = pd.Series(map(one_image, table["path"], table.index), dtype=object)
+    if "label" in table:
+        table["label"] = _label_names(list(table["label"]), classes)
+        table = table.explode("label").fillna({"label": ""})
+    images = list(table["path"])
     splits = list(map(_split, table.get("split", [""] * len(table))))
     if "" in splits and any(splits):
         raise InputError("every row needs a split, or none may have one")
@@ -46,7 +53,7 @@ def read_in_memory(data: Any, classes: Sequence[str] = ()) -> Listing:
     if "mask" in table:
         listing = _with_masks(images, list(table["mask"]), splits, classes)
     else:
-        listing = _with_labels(images, _label_names(list(table["label"]), classes))
+        listing = _with_labels(images, list(table["label"]))
     photos = [
         replace(photo, split=split, given_group=group)
         for photo, split, group in zip(listing.photos, splits, groups, strict=True)
@@ -98,15 +105,31 @@ def _split(value: Any) -> str:
     return split
 
 
-def _label_names(given: list[Any], classes: Sequence[str]) -> list[str]:
-    labels = [_plain_label(number, label) for number, label in enumerate(given)]
-    names = [class_name(" ".join(str(label).split())) for label in labels]
+def _label_names(given: list[Any], classes: Sequence[str]) -> list[list[str]]:
+    """Each photo's labels by name."""
+    rows = [[_plain_label(number, x) for x in _labels_in(row)] for number, row in enumerate(given)]
+    labels = [label for row in rows for label in row]
     are_numbers = all(isinstance(label, int | float) for label in labels)
-    if not (classes and are_numbers) or set(names) <= set(classes):
-        return names
+    width = len(rows[0])
+    if are_numbers and width > 1 and {len(row) for row in rows} == {width} and {*labels} <= {0, 1}:
+        if classes and len(classes) != width:
+            raise InputError(f"the labels are one-hot rows of {width}, for {len(classes)} classes")
+        columns = classes or [str(at) for at in range(width)]
+        return [list(itertools.compress(columns, row)) for row in rows]
+    names = {label: class_name(" ".join(str(label).split())) for label in labels}
+    if not are_numbers or not classes or set(names.values()) <= set(classes):
+        if are_numbers and width > 1 and any(isinstance(label, float) for label in labels):
+            raise InputError(f"a row of labels holds names, positions, or 0 and 1; got {rows[0]}")
+        return [[names[label] for label in row] for row in rows]
     if outside := [label for label in labels if label not in range(len(classes))]:
         raise InputError(f"the label {outside[0]} is no position among {len(classes)} classes")
-    return [classes[label] for label in labels]
+    return [[classes[label] for label in row] for row in rows]
+
+
+def _labels_in(cell: Any) -> list[Any]:
+    if isinstance(cell, set | frozenset):
+        return sorted(cell)
+    return list(cell) if np.ndim(cell) else [cell]
 
 
 def _plain_label(number: int, label: Any) -> Any:
@@ -157,6 +180,8 @@ def _mask(mask: Any) -> InputImage:
     if not isinstance(mask, Image.Image):
         values = np.asarray(mask)
         values = values[..., 0] if values.shape[2:] == (1,) else values
+        if values.ndim == 3 and np.isin(values, (0, 1)).all() and values.sum(axis=-1).max() == 1:
+            values = np.where(values.any(axis=-1), values.argmax(axis=-1), IGNORE)
         if values.ndim != 2 or (values != values.astype(np.uint8)).any():
             raise InputError(
                 "a mask is (height, width) class indices up to 255, got "

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from data_tools.datasets import splits
 from data_tools.datasets.corrections import Corrections
@@ -16,9 +15,10 @@ from data_tools.datasets.crops import with_one_label_each
 from data_tools.datasets.folds import Fold
 from data_tools.datasets.grouping import group_photos
 from data_tools.datasets.inspection import inspect_listing
+from data_tools.datasets.photo_set import PhotoSet, in_fold
 from data_tools.datasets.sources import Data, read_source
-from data_tools.datasets.stored import split_table, with_stored_split
-from data_tools.datasets.summary import announce, announce_left_out, leak_notes, summary_line
+from data_tools.datasets.stored import with_stored_split
+from data_tools.datasets.summary import announce_left_out
 from data_tools.formats.listing import Listing, Photo
 from data_tools.support.console import counted, listed, say
 from data_tools.support.errors import InputError
@@ -34,18 +34,10 @@ _NO_TEST = (
 
 
 @dataclass(frozen=True)
-class Manifest:
-    title: str
-    root: Path
-    photos: list[Photo]
-    left_out: dict[str, str]
-    generated: bool
-    notes: tuple[str, ...] = ()
-    address: str = ""
-    listed: tuple[str, ...] = ()  # classes that were named, and may have no photos
-    summary: str = ""  # one line on what was read
+class Manifest(PhotoSet):
+    """Photos with one label each."""
+
     withheld: dict[str, str] = field(default_factory=dict)  # see `Corrections.withheld`
-    unlabelled: Sequence[Photo] = ()  # more photos, for distillation
 
     @cached_property
     def classes(self) -> list[str]:
@@ -56,18 +48,8 @@ class Manifest:
         number = {label: index for index, label in enumerate(self.classes)}
         return np.array([number[photo.label] for photo in self.photos], int)
 
-    @cached_property
-    def groups(self) -> np.ndarray:
-        return np.array([photo.group for photo in self.photos], int)
-
-    @cached_property
-    def identity(self) -> str:
-        """Changes with any photo's content, label or split, but not when the folder moves."""
-        return fingerprint([(p.digest, p.label, p.split) for p in self.photos])
-
     @property
     def other_inputs(self) -> dict[str, str]:
-        """Fingerprints of what a run depends on, beside the photos, labels and splits."""
         groups = [photo.given_group for photo in self.photos]
         return {
             "groups": fingerprint(groups),
@@ -75,11 +57,8 @@ class Manifest:
             "unlabelled photos": fingerprint([photo.digest for photo in self.unlabelled]),
         }
 
-    def indices(self, *wanted: str) -> np.ndarray:
-        return np.flatnonzero([photo.split in wanted for photo in self.photos])
-
-    def table(self) -> pd.DataFrame:
-        return split_table(self.photos)
+    def target(self, at: int, size: int) -> np.ndarray:
+        return self.targets[at]
 
 
 def load_manifest(
@@ -118,11 +97,11 @@ def load_manifest(
     spellings = [*(named or ()), *listing.empty_classes, *_labels(listing.photos)]
     decisions = (corrections or Corrections()).spelt_like(spellings)
     named = None if named is None else list(dict.fromkeys(map(decisions.merged, named)))
-    grouped, series_notes = group_photos(listing.photos)
+    all_photos = listing.photos
+    grouped, series_notes = group_photos(all_photos)
     if fold:
-        free = [photo for photo in grouped if photo.split != "test"]
-        grouped = fold.as_test(free, [photo.label for photo in free], seed)
-        listing = replace(listing, split_origin=f"fold {fold.number} of {fold.count}")
+        listing = in_fold(replace(listing, photos=grouped), fold, seed, lambda photo: photo.label)
+        grouped = listing.photos
     photos = with_stored_split(decisions.applied_to(grouped), run_folder)
     if photos is None:
         # Splitting comes first, so that no decision or merge can move a photo into or out of test.
@@ -134,22 +113,11 @@ def load_manifest(
     _check_classes(replace(listing, photos=photos, empty_classes=empty), named)
 
     classes = _class_order(photos, named or (), empty)
-    notes = [*listing.notes, *series_notes, *_coverage_notes(photos, classes)]
+    notes = [*series_notes, *_coverage_notes(photos, classes)]
     if corrections:
-        notes += decisions.notes(listing.photos, photos)
-    notes += leak_notes(photos)
-    announce(listing, classes, photos, notes, seed)
-    return Manifest(
-        listing.title,
-        listing.root,
-        photos,
-        listing.left_out,
-        listing.generated,
-        tuple(notes),
-        listed=tuple(classes),
-        summary=summary_line(listing, classes, photos, seed),
-        withheld=decisions.withheld(photos),
-    )
+        notes += decisions.notes(all_photos, photos)
+    withheld = decisions.withheld(photos)
+    return Manifest.announced(listing, photos, classes, notes, seed, withheld=withheld)
 
 
 def _readable_photos(

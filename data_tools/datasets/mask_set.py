@@ -1,10 +1,11 @@
 """From a segmentation source to checked, split pairs, which are read one at a time."""
 
 import json
-from collections import Counter
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -12,17 +13,14 @@ from PIL import Image
 
 from data_tools.datasets import splits
 from data_tools.datasets.folds import Fold
-from data_tools.datasets.grouping import group_photos
 from data_tools.datasets.inspection import inspect_listing
 from data_tools.datasets.mask_sources import MaskSource
+from data_tools.datasets.photo_set import PhotoSet, require_filled, split_scenes
 from data_tools.datasets.sources import Data, read_source
-from data_tools.datasets.stored import split_table, with_stored_split
-from data_tools.datasets.summary import announce, announce_left_out, leak_notes, summary_line
 from data_tools.formats.class_list import UnknownLabelError
 from data_tools.formats.listing import SPLITS, Listing, Photo
 from data_tools.images.decode import open_image, read_square, upright_size
 from data_tools.images.index import open_index, read_unchanged
-from data_tools.images.inputs import InputImage
 from data_tools.images.masks import (
     IGNORE,
     grey_palette,
@@ -39,11 +37,6 @@ from data_tools.support.names import class_key
 # Masks are costly to draw, so less of train is held out than for classification.
 _VALIDATION_SHARE = 0.1
 DRAFTS = "labelme"  # the folder that `predict --labelme` writes
-
-
-def unchanged_image(photo: Photo) -> InputImage:
-    """An inspected photo, whose file must be what it was then."""
-    return InputImage(photo.name, read_unchanged(photo.path, photo.digest).getvalue())
 
 
 @dataclass(frozen=True)
@@ -78,36 +71,35 @@ class Pair:
     def pixels(self, size: int) -> np.ndarray:
         return read_square(read_unchanged(self.photo.path, self.photo.digest), size)
 
-    def at_size(self, size: int) -> tuple[np.ndarray, np.ndarray]:
-        return self.pixels(size), resize_labels(self.labels(), size)
-
 
 @dataclass(frozen=True)
-class MaskSet:
-    title: str
-    root: Path
-    classes: list[str]
-    pairs: list[Pair]
-    left_out: dict[str, str]
-    generated: bool
-    notes: tuple[str, ...] = ()
-    address: str = ""
-    summary: str = ""  # one line on what was read
-    drafts: frozenset[str] = frozenset()  # as in `Listing`
+class MaskSet(PhotoSet):
+    """Photos with masks, whose first class is the background."""
 
-    @property
+    masks: Mapping[Path, Pair] = field(default_factory=dict)  # by the photo's path
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        return [replace(self.masks[photo.path], photo=photo) for photo in self.photos]
+
+    @cached_property
     def identity(self) -> str:
         return fingerprint([(p.photo.digest, p.mask_digest, p.photo.split) for p in self.pairs])
 
-    @property
-    def other_inputs(self) -> dict[str, str]:
-        """Fingerprints of what a run depends on, beside the photos, masks and splits."""
-        return {}
+    def shown(self, photo: Photo) -> list[str]:
+        return [self.classes[at] for at in self.masks[photo.path].present if at]
+
+    def target(self, at: int, size: int) -> np.ndarray:
+        return resize_labels(self.pairs[at].labels(), size)
 
     def part(self, split: str) -> list[Pair]:
         return [pair for pair in self.pairs if pair.photo.split == split]
 
-    def with_classes(self, classes: list[str]) -> "MaskSet":
+    def with_pairs(self, pairs: Sequence[Pair]) -> Self:
+        masks = {pair.photo.path: pair for pair in pairs}
+        return replace(self, photos=[pair.photo for pair in pairs], masks=masks)
+
+    def with_classes(self, classes: Sequence[str]) -> Self:
         """Renumber the masks by a model's class list, which must have every food that they show."""
         if classes == self.classes:
             return self
@@ -119,14 +111,21 @@ class MaskSet:
                 f"{self.classes[unknown[0]]!r}; it knows {', '.join(classes)}"
             )
         table += [IGNORE] * (IGNORE + 1 - len(table))
-        pairs = [
-            replace(p, renumbered=tuple(table), present=tuple(table[at] for at in p.present))
-            for p in self.pairs
-        ]
-        return replace(self, classes=classes, pairs=pairs)
+
+        def renumbered(pair: Pair) -> Pair:
+            new = tuple(table[at] for at in pair.renumbered or range(IGNORE + 1))
+            return replace(pair, renumbered=new, present=tuple(table[at] for at in pair.present))
+
+        return replace(self, listed=tuple(classes)).with_pairs(list(map(renumbered, self.pairs)))
+
+    def joined(self, other: Self) -> Self:
+        known = set(map(class_key, self.classes))
+        classes = self.classes + [x for x in other.classes[1:] if class_key(x) not in known]
+        masks = {**other.with_classes(classes).masks, **self.masks}
+        return replace(super().joined(other), listed=tuple(classes), masks=masks)
 
     def table(self) -> pd.DataFrame:
-        return split_table([pair.photo for pair in self.pairs]).drop(columns="label")
+        return super().table().drop(columns="label")
 
 
 def load_masks(
@@ -135,9 +134,7 @@ def load_masks(
     seed: int = 0,
     run_folder: Path | None = None,
     *,
-    test_only: bool = False,
-    require_splits: bool = True,
-    without_test: bool = False,
+    needs: Sequence[str] = SPLITS,
     fold: Fold | None = None,
 ) -> MaskSet:
     """Read, check and split a data set. Any fault in it is raised here, before training.
@@ -147,65 +144,43 @@ def load_masks(
         limit: Use at most this many photos in all.
         seed: Decides the split, and which photos a limit keeps.
         run_folder: A run whose stored split is kept, if it is of these same photos.
-        test_only: Accept a data set that has nothing to train on.
-        require_splits: Refuse one that is too small to fill them.
-        without_test: Train on the photos that would be drawn for a test split.
+        needs: The splits that must have photos.
         fold: Make this fold the test split. A test split that the data gives is then not used.
 
     >>> load_masks("trays").part("train")[0].labels().shape
     (160, 160)
     """
     listing = read_source(data, "outlines")
-    masks = MaskSource(listing)
-    photos, notes = _with_usable_splits(listing, test_only)
+    photos, notes = _with_usable_splits(listing, test_only=list(needs) == ["test"])
     if limit:
         photos = splits.limit_per_class(photos, limit, seed)
-    listing = inspect_listing(replace(listing, photos=photos))[0]
-    pairs, faults = _inspect(listing.photos, masks)
-    listing = replace(listing, left_out=listing.left_out | faults)
-    if len(pairs) < len(faults) or (listing.left_out and not pairs):
-        name, cause = next(iter((faults or listing.left_out).items()))
-        raise InputError(f"most pairs in {listing.root} cannot be used; {name}: {cause}")
-    pairs = _check_labels(pairs, masks.classes)
-    grouped, series_notes = group_photos([pair.photo for pair in pairs])
-    if fold:
-        pairs = [pair for pair in pairs if pair.photo.split != "test"]
-        free = [photo for photo in grouped if photo.split != "test"]
-        grouped = fold.as_test(free, _rarest_classes(pairs), seed)
-        listing = replace(listing, split_origin=f"fold {fold.number} of {fold.count}")
-    photos = with_stored_split(grouped, run_folder) or splits.complete_splits(
-        grouped, seed, _VALIDATION_SHARE
+    listing, classes, by_path = with_checked_masks(replace(listing, photos=photos))
+    listing, photos = split_scenes(
+        listing.noting(*notes),
+        lambda photo: by_path[photo.path].present,
+        seed,
+        run_folder,
+        fold,
+        _VALIDATION_SHARE,
     )
-    if without_test:
+    if listing.has_drafted_masks:  # a score on them would mean nothing, so all are learnt
         photos = [replace(p, split="train") if p.split == "test" else p for p in photos]
-    needed = ["test"] if test_only else SPLITS[:2] if without_test else SPLITS
-    for split in needed:
-        if require_splits and not any(photo.split == split for photo in photos):
-            announce_left_out(listing.left_out)
-            raise InputError(
-                f"{listing.root} has too few different, readable photos to fill its {split} split"
-            )
-    pairs = [replace(pair, photo=photo) for pair, photo in zip(pairs, photos, strict=True)]
-    notes = [*listing.notes, *notes, *series_notes, *leak_notes(photos)]
-    announce(listing, masks.classes, photos, notes, seed)
-    return MaskSet(
-        listing.title,
-        listing.root,
-        masks.classes,
-        pairs,
-        listing.left_out,
-        listing.generated,
-        tuple(notes),
-        listing.address,
-        summary_line(listing, masks.classes, photos, seed),
-        listing.drafts,
-    )
+        needs = [split for split in needs if split != "test"]
+    require_filled(listing, photos, needs)
+    return MaskSet.announced(listing, photos, classes, seed=seed, masks=by_path)
 
 
-def _rarest_classes(pairs: list[Pair]) -> list[int]:
-    """The rarest class that each mask shows, by which folds are stratified."""
-    counts = Counter(at for pair in pairs for at in pair.present)
-    return [min(pair.present, key=counts.__getitem__, default=0) for pair in pairs]
+def with_checked_masks(listing: Listing) -> tuple[Listing, list[str], dict[Path, Pair]]:
+    """The listing's usable photos, the classes of their masks, and each one's pair by its path."""
+    masks = MaskSource(listing)
+    listing = inspect_listing(listing)[0]
+    pairs, faults = _inspect(listing.photos, masks)
+    left_out = listing.left_out | faults
+    if len(pairs) < len(faults) or (left_out and not pairs):
+        name, cause = next(iter((faults or left_out).items()))
+        raise InputError(f"most pairs in {listing.root} cannot be used; {name}: {cause}")
+    listing = replace(listing, photos=[pair.photo for pair in pairs], left_out=left_out)
+    return listing, masks.classes, {x.photo.path: x for x in _check_labels(pairs, masks.classes)}
 
 
 def _with_usable_splits(listing: Listing, test_only: bool) -> tuple[list[Photo], list[str]]:

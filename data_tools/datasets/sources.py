@@ -11,9 +11,11 @@ from data_tools.datasets import archives, downloads, sample, stored
 from data_tools.datasets.choice import Wanted, read_scan
 from data_tools.datasets.in_memory import read_in_memory
 from data_tools.datasets.location import scan_path, without_format
-from data_tools.formats import spreadsheet
+from data_tools.datasets.several_labels import without_several_labels
+from data_tools.formats import one_hot, spreadsheet
 from data_tools.formats.drafts import draft_notes, unchanged_drafts
 from data_tools.formats.listing import Listing
+from data_tools.formats.readers import FOLDERS, READERS
 from data_tools.support.errors import InputError
 
 Data: TypeAlias = str | Path | pd.DataFrame | tuple[Any, Any] | Listing
@@ -29,11 +31,19 @@ def read_source(data: Data, wanted: Wanted = "labels", classes: Sequence[str] = 
     Args:
         data: Its path or name. A prefix such as `coco:` or `folders:` chooses the format.
             It may also be a DataFrame, or a tuple of images and their labels or masks.
-        wanted: "labels" for a classifier, "outlines" for a segmenter, or "either".
+        wanted: "labels" for one a photo, "several labels", "outlines", or "either".
         classes: What the numbers in a DataFrame's or a tuple's labels or masks mean.
     """
     if isinstance(data, Listing):
         return data
+    listing = _read(data, wanted, classes)
+    is_a_list = listing.format != READERS[FOLDERS].title and not (listing.shapes or listing.masks)
+    if is_a_list and wanted in ("labels", "either"):
+        return without_several_labels(listing, must_remain=wanted == "labels")
+    return listing
+
+
+def _read(data: Data, wanted: Wanted, classes: Sequence[str]) -> Listing:
     if not isinstance(data, str | Path):
         return read_in_memory(data, classes)
     if _is_built_in(data, "sample"):
@@ -48,7 +58,7 @@ def read_source(data: Data, wanted: Wanted = "labels", classes: Sequence[str] = 
     format, path = without_format(data)
     if stored.data_root(path):
         return _read_run_split(path, wanted)
-    if path.is_file() and path.suffix.lower() in _LIST_SUFFIXES:
+    if path.is_file() and path.suffix.lower() in _LIST_SUFFIXES and not one_hot.is_one_hot(path):
         return spreadsheet.read_file(path, path.parent)
     scan, title = scan_path(path)
     listing = read_scan(scan, path, wanted, format)

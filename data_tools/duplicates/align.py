@@ -6,14 +6,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from data_tools.duplicates.views import MIN_SIMILARITY, TURNS, Picture
+from data_tools.duplicates import thresholds as limit
+from data_tools.duplicates.views import TURNS, Picture
 
 _ALIGN_SIDE = 64
 _COMPARE_SIDE = 128
-# The shared part must be this much of both pictures, and this much of one.
-_MIN_SHARE_OF_BOTH = 0.35
-_MIN_SHARE_OF_ONE = 0.65
-_MIN_CORRELATION = 0.8
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ def overlaps(first: Picture, second: Picture) -> Iterator[Overlap]:
             guesses.append((scores[probe, anchor], source, target, probe, anchor))
     guesses.sort(key=lambda guess: -guess[0])
     for score, source, target, probe, anchor in guesses[:3]:
-        if score < max(MIN_SIMILARITY, guesses[0][0] - 0.05):
+        if score < max(limit.HASH_SIMILARITY, guesses[0][0] - limit.RIVAL_GUESS):
             return
         box, turn = target.anchors.boxes[anchor], TURNS[source.probes.turns[probe]]
         guess = from_unit(source, source.probes.boxes[probe]) @ turn_matrix(*turn)
@@ -82,7 +79,10 @@ def _refine(
         )  # type: ignore[call-overload]
     except cv2.error:  # it did not converge
         return None
-    if correlation < _MIN_CORRELATION or max(abs(warp[0, 1]), abs(warp[1, 0])) > 0.02:
+    if (
+        correlation < limit.ALIGNED_CORRELATION
+        or max(abs(warp[0, 1]), abs(warp[1, 0])) > limit.SHEAR
+    ):
         return None
     shift = (warp[:, 2] + 0.5 - 0.5 * warp[:, :2].sum(axis=1) - margin) / side
     correction = np.vstack([np.column_stack([warp[:, :2], shift]), [0, 0, 1]])
@@ -98,7 +98,11 @@ def _cut(
     start, stop = np.maximum(low, 0) + 1, np.minimum(high, size) - 1
     extent = stop - start
     shares = extent.prod() / size.prod(), extent.prod() / (high - low).prod()
-    if extent.min() < 12 or min(shares) < _MIN_SHARE_OF_BOTH or max(shares) < _MIN_SHARE_OF_ONE:
+    if (
+        extent.min() < limit.SMALLEST_OVERLAP
+        or min(shares) < limit.SHARE_OF_BOTH
+        or max(shares) < limit.SHARE_OF_ONE
+    ):
         return None
     zoom = abs(np.linalg.det(matrix)) ** 0.5
     width, height = np.maximum(
@@ -109,5 +113,5 @@ def _cut(
     return Overlap(
         sample(source.pixels, matrix @ region, width, height),
         sample(target.pixels, region, width, height),
-        moves + (("cropped or bordered",) if min(shares) < 0.92 else ()),
+        moves + (("cropped or bordered",) if min(shares) < limit.UNCROPPED else ()),
     )

@@ -4,16 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from data_tools.duplicates import thresholds as limit
 from data_tools.duplicates.neighbours import NeighbourIndex, Vectors
-from data_tools.duplicates.views import MIN_SIMILARITY, all_turns
+from data_tools.duplicates.views import all_turns
 from data_tools.support.console import progress
 
 Pairs = set[tuple[int, int]]
 
 _PARTNERS = 3
-_MIN_VOTES = 0.5
-# Unrelated keypoints are at least this far apart, even where a photo's copies fill the list.
-_UNRELATED_DISTANCE = 100
 
 
 def by_hashes(hashes_of: Vectors, count: int) -> Pairs:
@@ -21,7 +19,7 @@ def by_hashes(hashes_of: Vectors, count: int) -> Pairs:
     index, pairs = NeighbourIndex(hashes_of, count), set()
     found = index.search(lambda at: all_turns(hashes_of(at)), range(count), 3)
     for photo, (owners, distances) in enumerate(progress(found, "Comparing hashes", count)):
-        close = (1 - distances**2 / 2 >= MIN_SIMILARITY) & (owners != photo) & (owners >= 0)
+        close = (1 - distances**2 / 2 >= limit.HASH_SIMILARITY) & (owners != photo) & (owners >= 0)
         nearest = dict.fromkeys(owners[close][np.argsort(distances[close], kind="stable")].tolist())
         pairs |= {(min(photo, other), max(photo, other)) for other in list(nearest)[:_PARTNERS]}
     return pairs
@@ -40,11 +38,11 @@ class KeypointVotes:
         bar = progress(found, "Comparing keypoints", len(photos))
         for photo, (owners, distances) in zip(photos, bar, strict=True):
             # As in Lowe's ratio test, a match counts by how far it stands out from the rest.
-            weights = 1 - distances / np.maximum(distances[:, -1:], _UNRELATED_DISTANCE)
+            weights = 1 - distances / np.maximum(distances[:, -1:], limit.UNRELATED_DISTANCE)
             outside = (owners >= 0) & (groups[owners] != groups[photo])
             others, position = np.unique(owners[outside], return_inverse=True)
             votes = np.bincount(position, weights[outside])
             best = np.argsort(-votes, kind="stable")[:_PARTNERS]
-            partners = others[best[votes[best] >= _MIN_VOTES]].tolist()
+            partners = others[best[votes[best] >= limit.KEYPOINT_VOTES]].tolist()
             pairs |= {(min(photo, other), max(photo, other)) for other in partners}
         return pairs

@@ -3,14 +3,10 @@
 import cv2
 import numpy as np
 
+from data_tools.duplicates import thresholds as limit
 from data_tools.duplicates.align import overlaps
 from data_tools.duplicates.views import Picture
 
-_MIN_DETAIL_AGREEMENT = 0.88
-_NEGLIGIBLE_AREA = 0.0015
-_MAX_BAR_HEIGHT = 0.28
-_MAX_LINE_HEIGHT = 0.3
-_MAX_MARK_AREA = 0.2
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -22,21 +18,25 @@ def confirm(first: Picture, second: Picture) -> tuple[str, ...] | None:
         # A caption's bar can mislead the tone curve, so the tones are also tried as they are.
         for adjusted in (_tone_curve(a, b)[a], a.astype(np.float32)):
             if (edits := _explain(adjusted, b.astype(np.float32))) is not None:
-                toned = ("brighter or darker",) if np.abs(adjusted - a).mean() > 6 else ()
+                toned = (
+                    ("brighter or darker",)
+                    if np.abs(adjusted - a).mean() > limit.RECOLOURED
+                    else ()
+                )
                 return overlap.moves + toned + edits
     return None
 
 
 def _clipped(pixels: np.ndarray) -> int:
-    return int(np.count_nonzero((pixels > 250) | (pixels < 5)))
+    return int(np.count_nonzero((pixels > limit.WHITE) | (pixels < limit.BLACK)))
 
 
 def _explain(first: np.ndarray, second: np.ndarray) -> tuple[str, ...] | None:
     a, b = (cv2.cvtColor(x, cv2.COLOR_BGR2YCrCb) for x in (first, second))
     changed = _changed(a, b)
-    if changed.mean() > _MAX_BAR_HEIGHT:
+    if changed.mean() > limit.BAR_HEIGHT:
         return None
-    is_marked = changed.mean() > _NEGLIGIBLE_AREA
+    is_marked = changed.mean() > limit.NEGLIGIBLE_AREA
     if is_marked and not (_is_overlay(a, b, changed) or _is_overlay(b, a, changed)):
         return None
     if not _details_agree(a[..., 0], b[..., 0], changed):
@@ -51,7 +51,7 @@ def _tone_curve(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     totals = counts.sum(axis=1)
     shifts = (2 * counts.cumsum(axis=1) >= totals[:, None]).argmax(axis=1) - 255
     levels = np.bincount(x // 16, x, 16) / np.maximum(totals, 1)
-    common = totals >= 0.004 * len(x)
+    common = totals >= limit.COMMON_TONE * len(x)
     tones = np.arange(256)
     curve = tones + np.interp(tones, levels[common], shifts[common])
     return curve.clip(0, 255).astype(np.float32)
@@ -64,8 +64,13 @@ def _contrast(plane: np.ndarray) -> np.ndarray:
 def _changed(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Pixels that differ by more than resampling and JPEG explain, which is more along edges."""
     slack = np.minimum(_contrast(a), _contrast(b))
-    light = np.abs(a[..., 0] - b[..., 0]) > 16 + 0.25 * slack[..., 0]
-    tint = np.abs(cv2.blur(a[..., 1:] - b[..., 1:], (3, 3))) > 11 + 0.5 * slack[..., 1:]
+    light = (
+        np.abs(a[..., 0] - b[..., 0]) > limit.LIGHT_LEVELS + limit.LIGHT_AT_EDGES * slack[..., 0]
+    )
+    tint = (
+        np.abs(cv2.blur(a[..., 1:] - b[..., 1:], (3, 3)))
+        > limit.TINT_LEVELS + limit.TINT_AT_EDGES * slack[..., 1:]
+    )
     return light | tint[..., 0] | tint[..., 1]
 
 
@@ -75,13 +80,16 @@ def _details_agree(a: np.ndarray, b: np.ndarray, changed: np.ndarray) -> bool:
     smooth = [cv2.GaussianBlur(x, (0, 0), 1.5) for x in (a, b)]
     # Capped, so that one strong outline cannot outvote the texture inside it.
     x, y = ((plane - blur)[kept].clip(-6, 6) for plane, blur in zip((a, b), smooth, strict=True))
-    if x @ y <= _MIN_DETAIL_AGREEMENT * np.sqrt((x @ x) * (y @ y)):
+    if x @ y <= limit.DETAIL_AGREEMENT * np.sqrt((x @ x) * (y @ y)):
         return False
     # Straight edges, of a carton or of a stock library's bar, are shared by unrelated photos. The
     # mixed derivative is blind to them, and enough of it must lie in the part that agrees.
     x, y = (cv2.Sobel(plane, -1, 1, 1).clip(-4, 4) for plane in smooth)
     shared, energies = x[kept] @ y[kept], sorted(float((z * z).sum()) for z in (x, y))
-    return bool(shared > 0.4 * energies[0] and shared > 0.2 * energies[1])
+    return bool(
+        shared > limit.CORNERS_OF_PLAINER * energies[0]
+        and shared > limit.CORNERS_OF_BUSIER * energies[1]
+    )
 
 
 def _is_overlay(base: np.ndarray, marked: np.ndarray, changed: np.ndarray) -> bool:
@@ -91,31 +99,52 @@ def _is_overlay(base: np.ndarray, marked: np.ndarray, changed: np.ndarray) -> bo
     top, bottom = np.percentile(rows, (3, 97)) / height
     left, right = np.percentile(columns, (3, 97)) / width
     neutral = _only_fades_colour(base[changed][:, 1:] - 0.5, marked[changed][:, 1:] - 0.5)
-    in_margin = top > 0.72 or bottom < 0.28
-    if bottom - top <= _MAX_BAR_HEIGHT:
-        spans_picture = changed.any(axis=0).mean() > 0.98
-        if spans_picture or (in_margin and neutral and (top < 0.06 or bottom > 0.92)):
+    in_margin = top > limit.BOTTOM_MARGIN or bottom < limit.TOP_MARGIN
+    if bottom - top <= limit.BAR_HEIGHT:
+        spans_picture = changed.any(axis=0).mean() > limit.FULL_WIDTH
+        if spans_picture or (
+            in_margin and neutral and (top < limit.TOP_EDGE or bottom > limit.BOTTOM_EDGE)
+        ):
             return True
-    if changed.mean() > _MAX_MARK_AREA:
+    if changed.mean() > limit.MARK_AREA:
         return False
     # A watermark adds edges. One text or picture in the place of another also takes some away.
     before, after = _contrast(base[..., 0])[changed], _contrast(marked[..., 0])[changed]
-    adds_edges = after.mean() > 1.25 * before.mean() and (before > 1.5 * after + 15).mean() < 0.12
+    adds_edges = (
+        after.mean() > limit.ADDED_CONTRAST * before.mean()
+        and (before > limit.LOST_EDGE_FACTOR * after + limit.LOST_EDGE_LEVELS).mean()
+        < limit.LOST_EDGES
+    )
     # Ink changes the light too, where another flavour's colours often do not.
-    inked = (np.abs(base[..., 0] - marked[..., 0])[changed] > 12).mean() > 0.6
+    inked = (np.abs(base[..., 0] - marked[..., 0])[changed] > limit.INK_LEVELS).mean() > limit.INKED
     solid = cv2.morphologyEx(changed.astype(np.uint8), cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
-    lettering = solid.sum() < 0.3 * changed.sum()
+    lettering = solid.sum() < limit.SOLID * changed.sum()
     lighter = (marked[..., 0] > base[..., 0])[changed].mean()
-    if bottom - top > _MAX_LINE_HEIGHT:
-        # Changes all over are another meal under a fixed camera, unless one grey ink made them.
-        return adds_edges and neutral and lettering and not 0.1 < lighter < 0.9
+    if bottom - top > limit.LINE_HEIGHT:
+        # Widespread differences mean different photos, unless they look like a grey watermark.
+        return (
+            adds_edges
+            and neutral
+            and lettering
+            and not limit.ALL_DARKER < lighter < limit.ALL_LIGHTER
+        )
     # A line of see-through white only ever lightens, and on a busy photo adds no edges.
-    if neutral and lettering and lighter > 0.98 and right - left > 0.15:
+    if (
+        neutral
+        and lettering
+        and lighter > limit.WHITE_LINE_LIGHTER
+        and right - left > limit.WHITE_LINE_WIDTH
+    ):
         return True
     return adds_edges and (neutral or (inked and (lettering or in_margin)))
 
 
 def _only_fades_colour(base: np.ndarray, marked: np.ndarray) -> bool:
     """Black, white or grey ink moves a pixel's colour towards none, and never to another."""
-    kept = ((base * marked).sum(axis=1) / (np.square(base).sum(axis=1) + 1)).clip(0, 1.1)
-    return bool((np.linalg.norm(marked - kept[:, None] * base, axis=1) < 9).mean() > 0.9)
+    kept = ((base * marked).sum(axis=1) / (np.square(base).sum(axis=1) + 1)).clip(
+        0, limit.SATURATION_KEPT
+    )
+    return bool(
+        (np.linalg.norm(marked - kept[:, None] * base, axis=1) < limit.HUE_LEVELS).mean()
+        > limit.NEUTRAL
+    )

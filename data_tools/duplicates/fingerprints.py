@@ -12,9 +12,9 @@ import cv2
 import faiss
 import numpy as np
 
-from data_tools.duplicates import keypoints
+from data_tools.duplicates import keypoints, thresholds as limit
 from data_tools.duplicates.align import from_unit, sample, turn_matrix
-from data_tools.duplicates.views import HASH_WIDTH, MIN_SIMILARITY, TURNS, Picture
+from data_tools.duplicates.views import HASH_WIDTH, TURNS, Picture
 
 _SIDE, _VIEWS, _KEYPOINTS = 48, 5, 32
 # This is a stored format: it is part of the model card.
@@ -30,11 +30,7 @@ FINGERPRINT = np.dtype(
     ]
 )
 _CANDIDATES = 3  # from the hashes, and again from the keypoints
-_NEAR_BITS = 30  # of a descriptor's 128
-_FEWEST_CELLS = 40
-_MOST_DIFFERING = 0.04  # of the textured cells
 _CAPTION_ROWS = 13
-_WHITE = 250  # of 255, which allows for JPEG's noise
 
 
 def fingerprint_of(thumbnail: bytes) -> np.ndarray:
@@ -48,7 +44,10 @@ def fingerprint_of(thumbnail: bytes) -> np.ndarray:
     record["points"][: len(found)] = np.rint(found["point"]).clip(0, 255)
     record["descriptors"][: len(found)] = _as_bits(found["descriptor"])
     detail = _detail(sample(picture.grey, from_unit(picture, np.array([0, 0, 1, 1])), _SIDE, _SIDE))
-    record["lighter"], record["darker"] = np.packbits(detail > 0.4), np.packbits(detail < -0.4)
+    record["lighter"], record["darker"] = (
+        np.packbits(detail > limit.SKETCH_CONTRAST),
+        np.packbits(detail < -limit.SKETCH_CONTRAST),
+    )
     return record
 
 
@@ -72,7 +71,7 @@ class FingerprintIndex:
         similarity = self._hashes @ probes.hashes.astype(np.float32).T
         best = similarity.max(axis=1)
         for row in np.argsort(-best)[:_CANDIDATES]:
-            if best[row] < MIN_SIMILARITY:
+            if best[row] < limit.HASH_SIMILARITY:
                 return
             record, probe = self._records[row // _VIEWS], similarity[row].argmax()
             left, top, right, bottom = record["boxes"][row % _VIEWS] / 255
@@ -88,7 +87,7 @@ class FingerprintIndex:
             bits = _as_bits(descriptors)
             faiss.omp_set_num_threads(1)  # photos are searched side by side instead
             distances, rows = self._descriptors.search(bits, 4)
-            weights = np.maximum(_NEAR_BITS - distances, 0) * (rows >= 0)
+            weights = np.maximum(limit.NEAR_BITS - distances, 0) * (rows >= 0)
             owners, position = np.unique(rows // _KEYPOINTS, return_inverse=True)
             votes = np.bincount(position.ravel(), weights.ravel())
             for owner in owners[np.argsort(-votes)[:_CANDIDATES]]:
@@ -108,12 +107,12 @@ def _as_bits(descriptors: np.ndarray) -> np.ndarray:
 def _align(record: np.ndarray, points: np.ndarray, bits: np.ndarray) -> np.ndarray | None:
     """The matrix from a record's unit square to the pixels of a picture with these keypoints."""
     distances = np.bitwise_count(record["descriptors"][:, None] ^ bits).sum(axis=-1)
-    matched = distances.min(axis=1) <= _NEAR_BITS
+    matched = distances.min(axis=1) <= limit.NEAR_BITS
     if matched.sum() < 3:
         return None
     source = record["points"][matched].astype(np.float32) + 0.5
     target = points[distances.argmin(axis=1)[matched]] + 0.5
-    matrix, _ = cv2.estimateAffine2D(source, target, None, cv2.RANSAC, 4.0, 300)
+    matrix, _ = cv2.estimateAffine2D(source, target, None, cv2.RANSAC, limit.RANSAC_PIXELS, 300)
     if matrix is None or not np.isfinite(matrix).all():
         return None
     if not keypoints.is_plausible(abs(np.linalg.det(matrix[:, :2])), matrix):
@@ -134,7 +133,7 @@ def _is_copy(record: np.ndarray, picture: Picture, matrix: np.ndarray) -> bool:
     matrix = _refined(sketch, picture, matrix)
     shared = _shared_cells(picture, matrix)
     shares = shared.mean(), shared.mean() * abs(np.linalg.det(matrix)) / picture.grey.size
-    if min(shares) < 0.3 or max(shares) < 0.5:
+    if min(shares) < limit.SKETCH_SHARE_OF_BOTH or max(shares) < limit.SKETCH_SHARE_OF_ONE:
         return False
     # A border or a filled corner also changes the cells next to it.
     shared = cv2.erode(shared.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
@@ -147,7 +146,7 @@ def _is_copy(record: np.ndarray, picture: Picture, matrix: np.ndarray) -> bool:
 
 def _burnt_out(picture: Picture, matrix: np.ndarray) -> np.ndarray:
     """The cells in and beside pure white, where brightening may have erased the detail."""
-    is_white = sample((picture.grey >= _WHITE).astype(np.float32), matrix, _SIDE, _SIDE) > 0.5
+    is_white = sample((picture.grey >= limit.WHITE).astype(np.float32), matrix, _SIDE, _SIDE) > 0.5
     return cv2.dilate(is_white.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
 
 
@@ -158,15 +157,18 @@ def _sketches_agree(sketch: np.ndarray, detail: np.ndarray, shared: np.ndarray) 
     """
     a, b = sketch * shared, detail * shared
     ab, aa, bb = (cv2.blur(product, (5, 5)) for product in (a * b, a * a, b * b))
-    textured = shared & (np.maximum(aa, bb) > 0.15)
-    if textured.sum() < _FEWEST_CELLS:
+    textured = shared & (np.maximum(aa, bb) > limit.SKETCH_TEXTURE)
+    if textured.sum() < limit.SKETCH_CELLS:
         return False
-    differs = textured & (ab <= 0.6 * np.sqrt(np.abs(aa * bb)))
-    if differs.sum() <= _MOST_DIFFERING * textured.sum():
+    differs = textured & (ab <= limit.SKETCH_CORRELATION * np.sqrt(np.abs(aa * bb)))
+    if differs.sum() <= limit.SKETCH_DIFFERING * textured.sum():
         return True
     in_worst_band = np.convolve(differs.sum(axis=1), np.ones(_CAPTION_ROWS)).max()
     outside_band = differs.sum() - in_worst_band
-    return bool(differs.sum() < 0.3 * textured.sum() and outside_band <= 0.003 * textured.sum())
+    return bool(
+        differs.sum() < limit.CAPTIONED_DIFFERING * textured.sum()
+        and outside_band <= limit.DIFFERING_BESIDE_CAPTION * textured.sum()
+    )
 
 
 def _shared_cells(picture: Picture, matrix: np.ndarray) -> np.ndarray:
@@ -174,7 +176,9 @@ def _shared_cells(picture: Picture, matrix: np.ndarray) -> np.ndarray:
     centres = (np.indices((_SIDE, _SIDE))[::-1] + 0.5) / _SIDE
     places = np.einsum("ij,jyx->iyx", matrix[:2, :2], centres) + matrix[:2, 2, None, None]
     shares = places / np.reshape(picture.grey.shape[::-1], (2, 1, 1))
-    return (np.abs(shares - 0.5) < 0.47).all(axis=0) & (np.abs(centres - 0.5) < 0.47).all(axis=0)
+    return (np.abs(shares - 0.5) < limit.SKETCH_INSIDE).all(axis=0) & (
+        np.abs(centres - 0.5) < limit.SKETCH_INSIDE
+    ).all(axis=0)
 
 
 def _refined(sketch: np.ndarray, picture: Picture, matrix: np.ndarray) -> np.ndarray:
@@ -187,7 +191,7 @@ def _refined(sketch: np.ndarray, picture: Picture, matrix: np.ndarray) -> np.nda
         warp = cv2.findTransformECC(sketch, detail, start, cv2.MOTION_AFFINE, stop, mask, 3)[1]
     except cv2.error:  # it did not converge
         return matrix
-    if np.abs(warp[:, :2] - np.eye(2)).max() > 0.2:
+    if np.abs(warp[:, :2] - np.eye(2)).max() > limit.CORRECTION:
         return matrix
     to_cells = np.array([[_SIDE, 0, -0.5], [0, _SIDE, -0.5], [0, 0, 1]])
     return matrix @ np.linalg.inv(to_cells) @ np.vstack([warp, [0, 0, 1]]) @ to_cells

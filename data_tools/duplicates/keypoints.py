@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from data_tools.duplicates import thresholds as limit
+
 # SIFT's cost grows with the pixels, so only a picture with few keypoints is looked at closely.
 _QUICK, _CLOSE, _FEW = (92**2, 0.008), (140**2, 0.002), 45
 _COUNT = 128
 # A descriptor is 4 x 4 cells of 8 directions. A mirror reverses the rows and the directions.
 _MIRRORED = np.arange(128).reshape(4, 4, 8)[::-1, :, -np.arange(8)].ravel()
-_RATIO = 0.9
 _VOTERS = 40
-_MIN_INLIERS = 5
 # A keypoint's position in the picture's pixels, and its RootSIFT descriptor.
 _KEYPOINT = np.dtype([("point", "<f4", 2), ("descriptor", "u1", 128)])
 _HALF = np.flatnonzero(np.arange(128) < _MIRRORED)
@@ -43,7 +43,7 @@ class Alignment:
     def is_tilted(self) -> bool:
         """Whether it rotates or shears by more than a degree, quarter turns aside."""
         (a, b), (c, d) = np.abs(self.matrix[:, :2])
-        return bool(min(max(b, c), max(a, d)) > 0.02 * self.zoom)
+        return bool(min(max(b, c), max(a, d)) > limit.SHEAR * self.zoom)
 
 
 def detect(grey: np.ndarray) -> np.ndarray:
@@ -79,20 +79,22 @@ def from_bytes(stored: bytes) -> np.ndarray:
 
 def align(first: np.ndarray, second: np.ndarray) -> Alignment | None:
     """How two pictures' keypoints line up, mirrored or not, if enough of them do."""
-    if min(len(first), len(second)) < _MIN_INLIERS:
+    if min(len(first), len(second)) < limit.FEWEST_INLIERS:
         return None
     theirs, best = second["descriptor"].astype(np.float32), None
     for sign, columns in ((1, np.arange(128)), (-1, _MIRRORED)):
-        needed = best.inliers + 1 if best else _MIN_INLIERS
+        needed = best.inliers + 1 if best else limit.FEWEST_INLIERS
         ours = first["descriptor"][:, columns].astype(np.float32)
         distances = (ours**2).sum(1)[:, None] + (theirs**2).sum(1) - 2 * ours @ theirs.T
         nearest, two = distances.argmin(axis=1), np.partition(distances, 1, axis=1)
         mutual = distances.argmin(axis=0)[nearest] == np.arange(len(ours))
-        kept = mutual & (two[:, 0] < _RATIO**2 * two[:, 1])
+        kept = mutual & (two[:, 0] < limit.LOWE_RATIO**2 * two[:, 1])
         if kept.sum() < needed:
             continue
         source, target = first["point"][kept], second["point"][nearest[kept]]
-        matrix, inliers = cv2.estimateAffine2D(source, target, None, cv2.RANSAC, 4.0, 300)
+        matrix, inliers = cv2.estimateAffine2D(
+            source, target, None, cv2.RANSAC, limit.RANSAC_PIXELS, 300
+        )
         if matrix is None or not is_plausible(sign * np.linalg.det(matrix[:, :2]), matrix):
             continue
         # SIFT can give one point several directions, which must not count as several points.
@@ -104,7 +106,7 @@ def align(first: np.ndarray, second: np.ndarray) -> Alignment | None:
 def is_plausible(area: float, matrix: np.ndarray) -> bool:
     """Whether an affine map, which scales areas by `area`, is one that an edit could make."""
     stretch = np.square(matrix[:, :2]).sum() / max(area, 1e-9)  # 2 where angles are kept
-    return 0.12 < area < 8 and stretch < 3
+    return limit.SMALLEST_ZOOM < area < limit.LARGEST_ZOOM and stretch < limit.STRETCH
 
 
 def voters(keypoints: np.ndarray) -> np.ndarray:

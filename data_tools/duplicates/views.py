@@ -11,14 +11,14 @@ from functools import cache, cached_property
 import cv2
 import numpy as np
 
+from data_tools.duplicates import thresholds as limit
+
 Box = tuple[float, float, float, float]  # left, top, right, bottom, as shares of the sides
 
 WHOLE: Box = (0, 0, 1, 1)
 _GRID = 48
 _FREQUENCIES = 8
 HASH_WIDTH = _FREQUENCIES**2
-MIN_SIMILARITY = 0.85  # the cosine below which two hashes are of different pictures
-_BORDER_TOLERANCE = 14
 # Weighting by frequency stops "dark blob on white" from deciding every match.
 _WEIGHTS = (np.hypot(*np.indices((_FREQUENCIES, _FREQUENCIES))) ** 0.8).astype(np.float32)
 # Parts that stay the same when a caption covers one edge.
@@ -63,11 +63,15 @@ class Picture:
         for _ in range(2):
             inner = self.pixels[top:bottom, left:right]
             corner = inner[0, 0].astype(float)
-            plain = cv2.inRange(inner, corner - _BORDER_TOLERANCE, corner + _BORDER_TOLERANCE)
+            plain = cv2.inRange(inner, corner - limit.BORDER_LEVELS, corner + limit.BORDER_LEVELS)
             rows, columns = (
-                np.flatnonzero(cv2.reduce(plain, axis, cv2.REDUCE_AVG) < 245) for axis in (1, 0)
+                np.flatnonzero(cv2.reduce(plain, axis, cv2.REDUCE_AVG) < limit.BORDER_ROW)
+                for axis in (1, 0)
             )
-            if min(len(rows), len(columns)) < 16 or len(rows) * len(columns) == plain.size:
+            if (
+                min(len(rows), len(columns)) < limit.SMALLEST_INSIDE
+                or len(rows) * len(columns) == plain.size
+            ):
                 break
             # One pixel more, since the border's own edge is blurred.
             left, right = left + columns[0] + 1, left + columns[-1]

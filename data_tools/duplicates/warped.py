@@ -3,19 +3,12 @@
 import cv2
 import numpy as np
 
+from data_tools.duplicates import thresholds as limit
 from data_tools.duplicates.keypoints import Alignment
 
 _SIDE = 112
 # Bands of texture: the blurs between which each lies, and the window in which it is compared.
 _DETAIL, _STRUCTURE = (0, 1.5, 7), (1.15, 4.6, 13)
-_MIN_COPY_DETAIL = 0.85
-# Two flavours of one pack line up without a tilt, so upright pairs may differ least.
-_MAX_UNEXPLAINED = {"upright": 0.001, "tilted": 0.008}
-_PRECISE_KEYPOINTS = 16  # with fewer keypoints, refine the alignment from pixels
-_MIN_SERIES_KEYPOINTS = 8
-_MIN_SERIES_STRUCTURE = 0.35
-# Under a fixed camera the background of any two photos agrees, so nearly everything must.
-_MIN_FIXED_CAMERA_STRUCTURE = 0.87
 
 
 class Overlay:
@@ -30,15 +23,15 @@ class Overlay:
         matrix = np.vstack([alignment.matrix, [0, 0, 1]])
         self._first, first_place = self._warp(first, shrink @ matrix)
         self._second, second_place = self._warp(second, shrink)
-        if alignment.inliers < _PRECISE_KEYPOINTS:
+        if alignment.inliers < limit.PRECISE_KEYPOINTS:
             correction = self._correction(np.square([first_place, second_place]).sum(1).max(0))
             self._first, first_place = self._warp(first, correction @ shrink @ matrix)
         places = np.stack([first_place, second_place])
-        self._shared = np.abs(places).max(axis=(0, 1)) < 0.97
+        self._shared = np.abs(places).max(axis=(0, 1)) < limit.INSIDE
         # Rotation fills the corners with black, white or a reflection, so compare only the middle.
-        self._middle = np.square(places).sum(axis=1).max(axis=0) < 0.8**2
+        self._middle = np.square(places).sum(axis=1).max(axis=0) < limit.MIDDLE**2
         moved = np.linalg.norm((first_place - second_place)[:, self._shared], axis=0)
-        self._moved_far = not moved.size or moved.mean() > 0.25
+        self._moved_far = not moved.size or moved.mean() > limit.FIXED_CAMERA_SHIFT
 
     def copy_edits(self) -> tuple[str, ...] | None:
         """The edits that turn one into the other, or None where they are different photos."""
@@ -46,44 +39,50 @@ class Overlay:
         zone = self._middle if tilted else self._shared
         shares = self._shared.mean(), self._shared.mean() / self._alignment.zoom**2
         if (
-            self._middle.mean() < 0.2
-            or min(shares) < 0.35
-            or max(shares) < (0.55 if tilted else 0.65)
+            self._middle.mean() < limit.COPY_MIDDLE
+            or min(shares) < limit.SHARE_OF_BOTH
+            or max(shares) < (limit.TILTED_SHARE_OF_ONE if tilted else limit.SHARE_OF_ONE)
         ):
             return None
-        if self._agreement(zone, *_DETAIL) < _MIN_COPY_DETAIL:
+        if self._agreement(zone, *_DETAIL) < limit.COPY_DETAIL:
             return None
-        if self._unexplained(zone) > _MAX_UNEXPLAINED["tilted" if tilted else "upright"]:
+        if self._unexplained(zone) > limit.UNEXPLAINED["tilted" if tilted else "upright"]:
             return None
         edits = {
             "mirrored": self._alignment.is_mirrored,
             "tilted or sheared": tilted,
-            "cropped or bordered": not tilted and min(shares) < 0.85,
-            "recoloured": np.abs(self._first - self._second)[zone].mean() > 6,
+            "cropped or bordered": not tilted and min(shares) < limit.WARPED_UNCROPPED,
+            "recoloured": np.abs(self._first - self._second)[zone].mean() > limit.RECOLOURED,
         }
         return tuple(name for name, is_made in edits.items() if is_made)
 
     def shows_one_scene(self) -> bool:
         """Whether the two could be shots of a burst, or frames of a video."""
-        if self._middle.mean() < 0.05:
+        if self._middle.mean() < limit.SERIES_MIDDLE:
             return False
         structure = self._agreement(self._middle, *_STRUCTURE)
-        if self._alignment.inliers >= _MIN_SERIES_KEYPOINTS and self._alignment.keeps_upright:
-            if structure >= _MIN_FIXED_CAMERA_STRUCTURE:
+        if self._alignment.inliers >= limit.SERIES_KEYPOINTS and self._alignment.keeps_upright:
+            if structure >= limit.FIXED_CAMERA_STRUCTURE:
                 return True
-            if structure >= _MIN_SERIES_STRUCTURE and not self._has_fixed_camera():
+            if structure >= limit.SERIES_STRUCTURE and not self._has_fixed_camera():
                 return True
         # A copy that is too faint or too changed to be confirmed is kept with its original too.
-        is_alike = structure >= 0.65 and self._middle.mean() > 0.25
-        return is_alike and self._unexplained(self._middle) < 0.05
+        is_alike = (
+            structure >= limit.FAINT_COPY_STRUCTURE
+            and self._middle.mean() > limit.FAINT_COPY_MIDDLE
+        )
+        return is_alike and self._unexplained(self._middle) < limit.FAINT_COPY_UNEXPLAINED
 
     def _has_fixed_camera(self) -> bool:
         """Whether the surroundings agree with the pictures left where they are."""
         first, second = self._pictures
         if self._moved_far or first.shape != second.shape:
             return False
-        unmoved = Overlay(first, second, Alignment(np.eye(2, 3), _PRECISE_KEYPOINTS))
-        return unmoved._agreement(unmoved._shared & ~unmoved._middle, *_STRUCTURE) > 0.15
+        unmoved = Overlay(first, second, Alignment(np.eye(2, 3), limit.PRECISE_KEYPOINTS))
+        return (
+            unmoved._agreement(unmoved._shared & ~unmoved._middle, *_STRUCTURE)
+            > limit.FIXED_CAMERA_SURROUNDINGS
+        )
 
     def _unexplained(self, zone: np.ndarray) -> float:
         a, b = self._first, self._second
@@ -94,14 +93,14 @@ class Overlay:
         first, second = (
             cv2.cvtColor(x[::2, ::2], cv2.COLOR_BGR2GRAY) for x in (self._first, self._second)
         )
-        mask = (squared_radius[::2, ::2] < 0.8**2).astype(np.uint8)
+        mask = (squared_radius[::2, ::2] < limit.MIDDLE**2).astype(np.uint8)
         start = np.eye(2, 3, dtype=np.float32)
         stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 1e-3)
         try:
             warp = cv2.findTransformECC(second, first, start, cv2.MOTION_AFFINE, stop, mask, 3)[1]
         except cv2.error:  # it did not converge
             return np.eye(3)
-        if np.abs(warp[:, :2] - np.eye(2)).max() > 0.2:
+        if np.abs(warp[:, :2] - np.eye(2)).max() > limit.CORRECTION:
             return np.eye(3)
         return np.linalg.inv(np.vstack([warp * (1, 1, 2), [0, 0, 1]]))
 
@@ -124,8 +123,8 @@ class Overlay:
 
         x, y = band(self._first), band(self._second)
         xy, xx, yy = (cv2.blur(product, (window, window)) for product in (x * y, x * x, y * y))
-        textured = zone & (np.maximum(xx, yy) > 4)
-        agrees = xy > 0.65 * np.sqrt(np.abs(xx * yy))
+        textured = zone & (np.maximum(xx, yy) > limit.TEXTURE)
+        agrees = xy > limit.TEXTURE_CORRELATION * np.sqrt(np.abs(xx * yy))
         return float(agrees[textured].mean()) if textured.any() else 0.0
 
 
@@ -138,4 +137,9 @@ def _unexplained(source: np.ndarray, target: np.ndarray, zone: np.ndarray) -> fl
     weights = np.linalg.solve(terms.T @ terms + 1e-3 * np.eye(10), terms.T @ target[zone])
     # Resampling and JPEG leave larger errors along edges.
     edges = cv2.morphologyEx(target, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))[zone]
-    return float((np.abs(terms @ weights - target[zone]).max(1) > 14 + 0.3 * edges.max(1)).mean())
+    return float(
+        (
+            np.abs(terms @ weights - target[zone]).max(1)
+            > limit.COLOUR_LEVELS + limit.COLOUR_AT_EDGES * edges.max(1)
+        ).mean()
+    )

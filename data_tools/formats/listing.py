@@ -44,7 +44,8 @@ class Listing:
     Attributes:
         title: What reports call it.
         root: The folder from which photos are named.
-        photos: With a label each, unless they have shapes or masks.
+        photos: With a label each, unless they have shapes or masks. A reader lists a photo once for
+            each of its labels, and one that has none with an empty label.
         left_out: The cause for each file that cannot be used, by name.
         format: What it was read as, in words.
         address: What reads the same files again, from any working folder.
@@ -56,6 +57,7 @@ class Listing:
         class_list: What the values in those masks mean.
         empty_classes: Class folders without a readable photo.
         loose: The photos that were left out only for having no class.
+        empty_cell: Where a list first leaves a label empty.
         generated: Whether it is our sample of drawings.
         has_drafted_masks: Whether a model made its masks, from its boxes.
         drafts: The names of the photos whose labels a model drafted, and nobody has changed.
@@ -75,6 +77,7 @@ class Listing:
     class_list: ClassList | None = None
     empty_classes: tuple[str, ...] = ()
     loose: tuple[str, ...] = ()
+    empty_cell: str = ""
     generated: bool = False
     has_drafted_masks: bool = False
     drafts: frozenset[str] = frozenset()

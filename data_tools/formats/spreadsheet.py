@@ -34,7 +34,7 @@ _PHOTO_NAME = re.compile(f"({'|'.join(map(re.escape, PHOTO_SUFFIXES))})\\b", re.
 
 
 def find(scan: Scan) -> list[Path]:
-    """The lists in a folder that give each photo one label."""
+    """The lists in a folder that label its photos."""
     found = []
     for path in scan.annotation_files(".csv", ".tsv"):
         start = peek_text(path, _HEADER_SEARCH_BYTES)
@@ -47,10 +47,12 @@ def find(scan: Scan) -> list[Path]:
 
 def read(scan: Scan) -> Listing:
     """Those lists as one. A list without splits takes that of its own name, as `train.csv` does."""
-    photos: dict[str, tuple[Photo, Path]] = {}
-    left_out = {}
+    sources: dict[str, tuple[Photo, Path]] = {}
+    photos, left_out, empty_cell = [], {}, ""
     for path in find(scan):
-        for row in _read_rows(path, path.parent, read_text(path)):
+        rows, empty = _read_rows(path, path.parent, read_text(path))
+        empty_cell = empty_cell or empty
+        for row in rows:
             try:
                 photo = scan.lookup.find(row.name, path)
             except InputError as error:
@@ -59,24 +61,30 @@ def read(scan: Scan) -> Listing:
             named = "/".join(re.findall("[A-Za-z]+", path.stem))
             split = row.split or split_in(Path(named, *scan.folders_of(photo)))
             row = replace(row, path=photo, name=scan.name(photo), split=split)
-            earlier, source = photos.setdefault(row.name, (row, path))
-            if earlier != row:
+            earlier, source = sources.setdefault(row.name, (row, path))
+            if earlier != row and (source != path or earlier.split != split):
                 raise InputError(
                     f"{photo} is listed differently in {scan.name(source)} and {scan.name(path)}; "
                     "name the list to use as the data"
                 )
-    listed, notes = with_one_spelling([photo for photo, _ in photos.values()])
-    return Listing("", scan.root, listed, left_out, split_origin="the list", notes=notes)
+            photos.append(row)
+    listed, notes = with_one_spelling(list(dict.fromkeys(photos)))
+    return Listing(
+        "", scan.root, listed, left_out, split_origin="the list", notes=notes, empty_cell=empty_cell
+    )
 
 
 def read_file(file: Path, root: Path) -> Listing:
     """The photos in one list, whose relative paths start from `root`."""
-    photos, notes = with_one_spelling(_read_rows(file, root, read_text(file)))
+    rows, empty_cell = _read_rows(file, root, read_text(file))
+    photos, notes = with_one_spelling(rows)
     if not any(photo.path.exists() for photo in photos):
         example = f", such as {photos[0].path}" if photos else ""
         raise InputError(f"{file} lists no photo that exists{example}")
     title = class_name(file.name)
-    return Listing(title, root, photos, format="a list", split_origin=title, notes=notes)
+    return Listing(
+        title, root, photos, format="a list", split_origin=title, notes=notes, empty_cell=empty_cell
+    )
 
 
 def read_columns(file: Path, names: Sequence[str]) -> list[list[str]]:
@@ -117,19 +125,21 @@ def _body(
     return rows
 
 
-def _read_rows(file: Path, root: Path, text: str) -> list[Photo]:
+def _read_rows(file: Path, root: Path, text: str) -> tuple[list[Photo], str]:
+    """The rows as photos, and the place of the first empty label."""
     delimiter, header_line, header, columns = _find_header(file, text)
     rows = _body(file, text, delimiter, header_line, header)
     if "split" not in columns and (at := _split_column(file, header, rows)) is not None:
         columns["split"] = at
     photos: dict[tuple[str, str, str], Photo] = {}
-    first_has_split = None
+    first_has_split, empty_cell = None, ""
     for line, row in rows:
         where = f"{file}, line {line}"
         cells = {role: row[at] if at < len(row) else "" for role, at in columns.items()}
-        for role in ("path", "label"):
-            if not cells[role]:
-                raise InputError(f"{where}: the {role} is empty")
+        if not cells["path"]:
+            raise InputError(f"{where}: the path is empty")
+        if not (cells["label"] or empty_cell):
+            empty_cell = where
         label = class_name(" ".join(cells["label"].split()))
         split = split_named(given) if (given := cells.get("split", "")) else ""
         first_has_split = bool(given) if first_has_split is None else first_has_split
@@ -142,7 +152,7 @@ def _read_rows(file: Path, root: Path, text: str) -> list[Photo]:
         photos[name, label, split] = Photo(
             locate(root, name), name, label, split, given_group=cells.get("group", "")
         )
-    return list(photos.values())
+    return list(photos.values()), empty_cell
 
 
 def _split_lines(file: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

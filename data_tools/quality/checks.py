@@ -113,7 +113,7 @@ def audit_labels(source: Listing, seed: int, content: ContentCheck | None) -> Au
 
 def audit_masks(source: Listing, seed: int) -> Audit:
     """The same for photos with masks, where a photo counts for each class that it shows."""
-    masks = load_masks(source, seed=seed, require_splits=False)
+    masks = load_masks(source, seed=seed, needs=())
     shown = [replace(p.photo, label=masks.classes[at]) for p in masks.pairs for at in p.present]
     photos = [pair.photo for pair in masks.pairs]
     table = composition(shown)

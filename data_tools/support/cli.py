@@ -7,9 +7,10 @@ import math
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
+from data_tools import __version__
 from data_tools.support.errors import InputError, on_command_line, one_line
 
 DATA_HELP = "class folders, split folders, a CSV list, boxes, sample, fridgesnap or tfds:NAME"
@@ -46,14 +47,14 @@ class Parser(argparse.ArgumentParser):
         either.add_argument("folder", metavar="DIR", nargs="?", action=_Data, help=data_help)
         either.add_argument("--data", metavar="DIR", help="the same")
 
-    def add_list(self, flags: str, item: Callable[[str], Any], help: str) -> None:
-        """Add an option whose values are separated by spaces or commas. `flags` are its names."""
+    def add_list(self, flag: str, item: Callable[[str], Any], help: str) -> None:
+        """Add an option whose values are separated by spaces or commas."""
 
         def several(text: str) -> list[Any]:
             return [item(part) for part in text.split(",") if part]
 
         several.__name__ = item.__name__
-        self.add_argument(*flags.split(), type=several, nargs="+", action=_Flatten, help=help)
+        self.add_argument(flag, type=several, nargs="+", action=_Flatten, help=help)
 
 
 class _Flatten(argparse.Action):
@@ -76,6 +77,12 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"must be a whole number above 0, got {text!r}")
     return int(text)
+
+
+def share(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"must be a number from 0 to 1, got {text!r}")
+    return float(text)
 
 
 def seed(text: str) -> int:
@@ -136,9 +143,21 @@ def require_extra(module: str, extra: str) -> Any:
         ) from error
 
 
-def list_commands(package: str, commands: Sequence[str]) -> None:
-    names = [f"{package}.{command}" for command in commands]
+def dispatch(program: str, commands: Mapping[str, str], argv: Sequence[str]) -> None:
+    """Run the command whose words begin `argv`, or list them all. `commands` names modules."""
+    for name, module in commands.items():
+        if list(argv[: len(words := name.split())]) == words:
+            command = importlib.import_module(module)
+            parser = command.parser()
+            parser.prog = f"{program} {name}"
+            run(lambda: parser, command.main, argv[len(words) :])  # noqa: B023
+    if list(argv) == ["--version"]:
+        print(__version__)
+        return
+    group = " ".join(word for word in argv[:2] if word not in ("-h", "--help"))
+    if not (names := [name for name in commands if not group or name.startswith(f"{group} ")]):
+        _fail(f"error: there is no command {group!r}; {program} --help lists them", 2)
     print("Commands (each has --help):")
     for name in names:
-        summary = (importlib.import_module(name).__doc__ or "").splitlines()[0]
-        print(f"  python -m {name:<{max(map(len, names))}}  {summary}")
+        summary = (importlib.import_module(commands[name]).__doc__ or "").splitlines()[0]
+        print(f"  {program} {name:<{max(map(len, names))}}  {summary}")

@@ -35,6 +35,7 @@ class Section:
     table: pd.DataFrame | None = None
     plot: Path | None = None
     galleries: Sequence[Sequence[tuple[str, str]]] = ()  # each picture's data URI and caption
+    printed: Sequence[str] = ()  # the table's columns for LaTeX, if not all
 
 
 def write_page(

@@ -1,8 +1,10 @@
 """Work spread over the cores with bounded memory."""
 
+import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 import joblib
@@ -40,3 +42,15 @@ def process_map(function: Callable[[Item], Result], items: list[Item]) -> Iterat
     jobs = -1 if len(items) > 500 else 1
     run = joblib.Parallel(n_jobs=jobs, return_as="generator")
     return run(joblib.delayed(function)(item) for item in items)
+
+
+def once(make: Callable[..., Result]) -> Callable[..., Result]:
+    """Like `functools.cache`, but a second thread waits for the first one's result."""
+    lock, cached = threading.Lock(), cache(make)
+
+    def shared(*arguments: Hashable) -> Result:
+        with lock:
+            return cached(*arguments)
+
+    shared.cache_clear = cached.cache_clear  # type: ignore[attr-defined]
+    return shared

@@ -69,15 +69,15 @@ def main(arguments: Namespace) -> None:
     from fridgesnap_ml.app.database import Database
     from fridgesnap_ml.app.server import create_app
     from fridgesnap_ml.app.spoonacular import Spoonacular
-    from fridgesnap_ml.classification.serving.loading import load_classifier
     from fridgesnap_ml.core.serving.web import is_loopback, listen
+    from fridgesnap_ml.core.tasks.registry import load_model
     from fridgesnap_ml.detection.detector import Detector
 
     database = Database(arguments.database)
     password = _shared_password(not is_loopback(arguments.host) and Accounts(database).is_open)
     cookbook, classifier = (
         read_cookbook(arguments.recipes or BUILT_IN),
-        load_classifier(arguments.model),
+        load_model(arguments.model, "classifier", "classifier"),
     )
     is_large = any(name.startswith("siglip") for name in classifier.card.weights)
     detector = Detector() if (is_large if arguments.shelf is None else arguments.shelf) else None

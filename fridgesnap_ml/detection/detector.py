@@ -1,41 +1,35 @@
 """From one photo to its foods."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
 
 from data_tools.images.crop import crop_box
-from data_tools.support.errors import InputError
 from data_tools.support.parallel import thread_map
 from fridgesnap_ml import vocabulary
-from fridgesnap_ml.classification.serving.classifier import Classifier, Guess
+from fridgesnap_ml.classification.serving.classifier import Classifier, likeliest
 from fridgesnap_ml.classification.serving.embedder import Embedder
 from fridgesnap_ml.classification.serving.search import embed_text
 from fridgesnap_ml.core.numerics import softmax
 from fridgesnap_ml.detection.findings import Found
 from fridgesnap_ml.detection.proposals import Proposer
-from fridgesnap_ml.detection.selection import THRESHOLD, WHOLE, Candidate, select
+from fridgesnap_ml.detection.selection import THRESHOLD, WHOLE, select
 
 # A 12-megapixel photo keeps every pixel, and a far larger one is reduced to about this side.
 DETAIL = 3000
 CANDIDATES = 5
 _LEAST_OBJECTNESS = 0.03
-# How much the proposer's own guess counts. It is less reliable among hundreds of foods.
-_ALL_FOODS_PROPOSER, _OWN_LIST_PROPOSER = 0.4, 0.6
-# These calibrate a box's probability. Of all foods, many look alike in a pack; of a user's list,
-# the likeliest is right more often than the classifier says.
-_ALL_FOODS_SCALE, _OWN_LIST_SCALE = 0.96, 2.0
+# The weight of the proposer's own guess at a name, beside the classifier's.
+_OWN_LIST_PROPOSER = 0.6
+_ALL_FOODS_PROPOSER = 0.4  # it is less reliable among hundreds of foods
+# Factors on a box's logits, which calibrate its probability.
+_OWN_LIST_SCALE = 2.0  # in a short list, the likeliest name is right more often than it says
+_ALL_FOODS_SCALE = 0.96  # among all foods, many look alike in a pack
 _FRIDGE = "a photo of the inside of a fridge."
 _FRIDGE_COSINE = 0.11  # photos of fridges reach 0.13 or more, and others at most 0.10
 _NOT_CHILLED_PENALTY = 3.2
 _WHOLE_OBJECTNESS = 0.03
-
-
-def checked_threshold(threshold: float) -> float:
-    if not 0 <= threshold <= 1:
-        raise InputError(f"a threshold is a probability from 0 to 1, got {threshold}")
-    return threshold
 
 
 class Detector:
@@ -67,13 +61,13 @@ class Detector:
             logits -= _NOT_CHILLED_PENALTY * np.isin(classes, vocabulary.not_chilled())
         scale = _ALL_FOODS_SCALE if knows_all_foods else _OWN_LIST_SCALE
         candidates = [
-            Candidate(_likeliest(classes, row), box, float(objectness), float(known))
+            Found(likeliest(classes, row, CANDIDATES), box, float(objectness), float(known))
             for row, box, objectness, known in zip(
                 softmax(scale * logits), boxes, proposals.objectness, answers[:, -1], strict=False
             )
         ]
-        guesses = _likeliest(classes, answers[-1, :-1])
-        whole = Candidate(guesses, WHOLE, _WHOLE_OBJECTNESS, float(answers[-1, -1]))
+        guesses = likeliest(classes, answers[-1, :-1], CANDIDATES)
+        whole = Found(guesses, WHOLE, _WHOLE_OBJECTNESS, float(answers[-1, -1]))
         foods, unsure = select(candidates, whole, threshold)
         size = size or photo.size
         return [_in_pixels(x, size) for x in foods], [_in_pixels(x, size) for x in unsure]
@@ -85,8 +79,8 @@ class Detector:
         box = self._propose.box_at(photo, classifier.queries, point)
         crop = np.asarray(crop_box(photo, box, classifier.card.size))
         answer = classifier.answers(crop[np.newaxis])[0]
-        guesses = _likeliest(classifier.card.classes, answer[:-1])
-        return _in_pixels(Candidate(guesses, box, 1.0, float(answer[-1])), photo.size)
+        guesses = likeliest(classifier.card.classes, answer[:-1], CANDIDATES)
+        return _in_pixels(Found(guesses, box, 1.0, float(answer[-1])), photo.size)
 
 
 def _is_fridge(classifier: Classifier, crops: np.ndarray, features: np.ndarray | None) -> bool:
@@ -95,11 +89,6 @@ def _is_fridge(classifier: Classifier, crops: np.ndarray, features: np.ndarray |
     return bool(embedding @ embed_text(_FRIDGE)[0] > _FRIDGE_COSINE)
 
 
-def _likeliest(classes: Sequence[str], probabilities: np.ndarray) -> tuple[Guess, ...]:
-    best = np.argsort(-probabilities, kind="stable")[:CANDIDATES]
-    return tuple(Guess(classes[at], float(probabilities[at])) for at in best)
-
-
-def _in_pixels(candidate: Candidate, size: tuple[int, int]) -> Found:
-    box = tuple(round(share * side) for share, side in zip(candidate.box, size * 2, strict=True))
-    return Found(candidate.label, candidate.probability, box, candidate.score, candidate.guesses)
+def _in_pixels(found: Found, size: tuple[int, int]) -> Found:
+    box = tuple(round(share * side) for share, side in zip(found.box, size * 2, strict=True))
+    return replace(found, box=box)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from data_tools.images.drawing import for_display, with_boxes, with_caption
 from fridgesnap_ml.classification.serving.classifier import Guess
 
 
@@ -22,11 +21,22 @@ class Found:
         candidates: Its five likeliest classes as `Guess`es, best first.
     """
 
-    label: str
-    probability: float
-    box: tuple[int, ...]
-    score: float
-    candidates: tuple[Guess, ...] = ()
+    candidates: tuple[Guess, ...]
+    box: tuple[float, ...]  # in shares of the photo, until the detector has chosen among its boxes
+    objectness: float = 1.0  # the proposer's
+    known: float = 1.0  # the classifier's probability of any of its classes
+
+    @property
+    def label(self) -> str:
+        return self.candidates[0].label
+
+    @property
+    def probability(self) -> float:
+        return self.candidates[0].probability
+
+    @property
+    def score(self) -> float:
+        return self.probability * self.known**0.5 * self.objectness
 
     def shares(self, size: tuple[int, int]) -> tuple[float, ...]:
         """Its box in shares of a photo of this width and height."""
@@ -40,6 +50,8 @@ def draw(
 
     An unsure one has a thin white box and no name.
     """
+    from data_tools.images.drawing import for_display, with_boxes, with_caption
+
     named = [(f"{f.label} {f.probability:.0%}", f.label, f.shares(size)) for f in foods]
     picture = with_boxes(for_display(photo), named, [each.shares(size) for each in unsure])
     if foods:

@@ -1,33 +1,29 @@
 """The foods in many photos, and pictures of them."""
 
-import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, overload
+from typing import Any
 
 from PIL import Image
 
 from data_tools.formats.shapes import Shape, bounds
-from data_tools.formats.writers import draft_writer
 from data_tools.images.inputs import Images, InputImage
-from data_tools.support.errors import InputError, option
-from data_tools.support.files import write_csv
-from data_tools.support.outputs import Outputs
+from data_tools.support import cli
+from data_tools.support.console import counted
 from fridgesnap_ml.classification.serving.classifier import Classifier, Guess
-from fridgesnap_ml.classification.serving.loading import load_classifier
-from fridgesnap_ml.core.serving.batch import PhotoBatch
-from fridgesnap_ml.core.serving.results import Result, collected
-from fridgesnap_ml.detection.detector import DETAIL, Detector, checked_threshold
+from fridgesnap_ml.core.serving.batch import Drafts, Pictures, Writer
+from fridgesnap_ml.core.serving.results import Result, each_result
+from fridgesnap_ml.core.settings import setting
+from fridgesnap_ml.core.tasks.predictor import Predictor
+from fridgesnap_ml.core.tasks.registry import DEFAULT_TASK, Model, find_model
+from fridgesnap_ml.detection.detector import DETAIL, Detector
 from fridgesnap_ml.detection.findings import Found, draw
 from fridgesnap_ml.detection.selection import THRESHOLD
 
-_loading, _first_detector = threading.Lock(), cache(Detector)
-_PICTURE = "{}-foods.jpg"
 _PHOTOS_AT_ONCE = 2  # one is decoded and drawn while the other keeps the models busy
 _SIDES = ("left", "top", "right", "bottom")
-_COLUMNS = ["path", "sure", "label", "probability", "score", *_SIDES, "candidates", "problem"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +36,30 @@ class Detection(Result):
         unsure: The other objects that may be food. Choose from each one's `candidates`.
     """
 
+    columns = ("sure", "label", "probability", "score", *_SIDES, "candidates")
     foods: list[Found] = field(default_factory=list)
     size: tuple[int, int] = (0, 0)
     unsure: list[Found] = field(default_factory=list)
+
+    @property
+    def caption(self) -> str:
+        text = ", ".join(dict.fromkeys(food.label for food in self.foods)) or "no known food"
+        if self.unsure:
+            text += f" (unsure of {counted(len(self.unsure), 'more object')})"
+        return text
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [
+            {"sure": is_sure, "label": each.label if is_sure else ""}
+            | {"probability": each.probability, "score": each.score}
+            | dict(zip(_SIDES, each.box, strict=True))
+            | {"candidates": "; ".join(guess.label for guess in each.candidates)}
+            for is_sure, objects in ((True, self.foods), (False, self.unsure))
+            for each in objects
+        ]
+
+    def shapes(self, format: str) -> list[Shape]:
+        return [Shape(food.label, bounds(food.box)) for food in self.foods]
 
     def _draw(self, photo: Image.Image) -> Image.Image:
         return draw(photo, self.foods, self.unsure, self.size)
@@ -63,49 +80,43 @@ class Detection(Result):
         }
 
 
-@overload
+@dataclass(frozen=True)
+class Detecting(Predictor):
+    threshold: float = setting(
+        THRESHOLD, "The probability from which a food is named.", cli.share, metavar="P"
+    )
+    labels: str | None = setting(
+        None,
+        "Also write the photos and boxes as a data set to correct, in the output folder.",
+        str,
+        choices=("yolo", "coco", "labelme"),
+    )
+
+    def writers(self) -> list[Writer]:
+        drafts = [Drafts(self.labels)] if self.labels else []
+        return [Pictures("{}-foods.jpg", quality=88), *drafts]
+
+    def results(self, model: Classifier, images: Iterable[InputImage]) -> Iterator[Detection]:
+        work = partial(detect_one, model, threshold=self.threshold)
+        return each_result(work, images, Detection, _PHOTOS_AT_ONCE)
+
+
 def detect(
-    model: str | Path | Classifier,
-    images: Images,
-    out: str | Path | None = ...,
-    *,
-    threshold: float = ...,
-    csv: str | Path | None = ...,
-    labels: str | None = ...,
-    stream: Literal[False] = ...,
-) -> list[Detection]: ...
-@overload
-def detect(
-    model: str | Path | Classifier,
-    images: Images,
-    out: str | Path | None = ...,
-    *,
-    threshold: float = ...,
-    csv: str | Path | None = ...,
-    labels: str | None = ...,
-    stream: Literal[True],
-) -> Iterator[Detection]: ...
-def detect(
-    model: str | Path | Classifier,
+    model: Model,
     images: Images,
     out: str | Path | None = None,
     *,
-    threshold: float = THRESHOLD,
-    csv: str | Path | None = None,
-    labels: str | None = None,
     stream: bool = False,
-) -> list[Detection] | Iterator[Detection]:
+    **settings: Any,
+) -> Any:
     """Find and name every food in each photo.
 
     Args:
         model: The classifier that names them: "foods", a file or folder, or a loaded one.
         images: One or many photos.
         out: A folder in which to draw the boxes, as `<stem>-foods.jpg`.
-        threshold: The probability from which an object is in `foods`, and not in `unsure`.
-        csv: A file to write once all are done, with a row for each box.
-        labels: "yolo", "coco" or "labelme". The photos and their foods' boxes are written as a
-            data set in that format, into the folder of that name in `out`.
         stream: Yield each result as it is made, and keep none.
+        settings: As below.
 
     Returns:
         A `Detection` for each photo, in order.
@@ -113,74 +124,13 @@ def detect(
     >>> detect("runs/best", "lunch.jpg")[0].foods[0].label
     'tomato'
     """
-    checked_threshold(threshold)
-    writer = draft_writer(labels) if labels else None
-    if writer and out is None:
-        raise InputError(f"{option('labels')} needs {option('out')}, the folder to write them in")
-    if writer:
-        batch = PhotoBatch(images, out, [_PICTURE, *writer.patterns], writer.shared_files)
-    else:
-        batch = PhotoBatch(images, out, [_PICTURE])
-    sheet = None
-    if csv:
-        inputs = [] if batch.is_live else [image.path for image in batch.images if image.path]
-        sheet = Outputs(Path(csv).parent, [Path(csv).name], inputs)
-    classifier = load_classifier(model)
-    if batch.outputs and writer:
-        writer.start(batch.outputs, classifier.classes, batch.all_files)
-
-    def find_and_draw(image: InputImage) -> Detection:
-        result = detect_one(classifier, image, threshold)
-        if batch.outputs:
-            batch.save(_PICTURE.format(batch.stem_of(image)), result.plot(), quality=88)
-        if writer:
-            shapes = [Shape(food.label, bounds(food.box)) for food in result.foods]
-            writer.add(batch.stem_of(image), image, shapes)
-        return result
-
-    def results() -> Iterator[Detection]:
-        rows = []
-        found = batch.map(find_and_draw, Detection, "Finding food", _PHOTOS_AT_ONCE)
-        try:
-            for result in found:
-                rows += _rows(result) if sheet else []
-                yield result
-        finally:  # after Ctrl-C too, so that the data set lists every photo in it
-            found.close()
-            if writer:
-                writer.finish()
-        if csv and sheet:
-            import pandas as pd
-
-            table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_SIDES, "Int64"))
-            with sheet.write(Path(csv).name) as draft:
-                write_csv(draft, table)
-
-    return collected(results(), stream)
-
-
-def _rows(result: Detection) -> list[dict[str, Any]]:
-    """A row for each box. A photo without one has a row too, with any problem."""
-    rows = [
-        {"path": result.image.name, "sure": is_sure, "label": each.label if is_sure else ""}
-        | {"probability": each.probability, "score": each.score}
-        | dict(zip(_SIDES, each.box, strict=True))
-        | {"candidates": "; ".join(guess.label for guess in each.candidates)}
-        for is_sure, objects in ((True, result.foods), (False, result.unsure))
-        for each in objects
-    ]
-    return rows or [{"path": result.image.name, "problem": result.problem}]
+    predictor = Detecting(out).with_settings(**settings)
+    return predictor(find_model(model, DEFAULT_TASK, DEFAULT_TASK)[1], images, stream)
 
 
 def detect_one(
     classifier: Classifier, image: InputImage, threshold: float = THRESHOLD
 ) -> Detection:
     photo, size = image.read(DETAIL), image.size
-    foods, unsure = shared_detector().find(photo, classifier, size, threshold)
+    foods, unsure = Detector().find(photo, classifier, size, threshold)
     return Detection(image, foods, size, unsure)
-
-
-def shared_detector() -> Detector:
-    """One for the process, so that a call for each photo does not load OWL-ViT each time."""
-    with _loading:
-        return _first_detector()

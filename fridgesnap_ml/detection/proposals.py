@@ -10,7 +10,7 @@ from PIL import Image
 from data_tools.images.decode import to_square
 from data_tools.support.names import in_words
 from fridgesnap_ml.core.backbones.registry import OWLVIT
-from fridgesnap_ml.core.features.extract import compiled_backbone
+from fridgesnap_ml.core.features.extract import shared_backbone
 from fridgesnap_ml.core.features.store import FeatureSpec
 from fridgesnap_ml.core.features.text import embed_texts
 from fridgesnap_ml.core.numerics import logit, sigmoid, unit_length
@@ -23,8 +23,9 @@ _ANY_FOOD = (
 )  # fmt: skip
 _OVERLAP = 0.5
 _MOST_BOXES = 36
-# Around a tap: the largest area and least objectness of a box, and the fixed box's half side.
-_LARGEST_TAPPED, _LEAST_TAPPED, _TAP_REACH = 0.1, 0.005, 0.08
+_LARGEST_TAPPED = 0.1  # the largest share of the photo that a tapped box may cover
+_LEAST_TAPPED = 0.005  # its least objectness
+_TAP_REACH = 0.08  # without one, half the side of a fixed box, as a share of the shorter side
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class Proposals:
 
 class Proposer:
     def __init__(self) -> None:
-        self._pool = compiled_backbone(FeatureSpec(OWLVIT, _SIZE, int8=True))
+        self._pool = shared_backbone(FeatureSpec(OWLVIT, _SIZE, int8=True))
+        self._grid = lru_cache(1)(self._run)  # each tap on a photo asks for the same one
 
     def __call__(self, photo: Image.Image, classes: Sequence[str], least: float) -> Proposals:
         """The best boxes with an objectness of at least `least`, without near repeats."""
@@ -62,9 +64,12 @@ class Proposer:
     def _all_boxes(
         self, photo: Image.Image, classes: Sequence[str]
     ) -> tuple[np.ndarray, np.ndarray]:
-        grid = self._pool(to_square(photo, _SIZE)[np.newaxis])[0]
+        grid = self._grid(to_square(photo, _SIZE).tobytes())
         boxes, logits = decode(grid, _queries(tuple(classes)))
         return boxes, sigmoid(logits)
+
+    def _run(self, pixels: bytes) -> np.ndarray:
+        return self._pool(np.frombuffer(pixels, np.uint8).reshape(1, _SIZE, _SIZE, 3))[0]
 
 
 @lru_cache(8)

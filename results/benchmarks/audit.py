@@ -18,7 +18,6 @@ from data_tools.images.find import find_photos
 from data_tools.support import cli
 from fridgesnap_ml.classification.linear.config import BEST
 from fridgesnap_ml.classification.linear.probe import probe_features
-from fridgesnap_ml.classification.training.label_checks import content_problems
 from results.benchmarks.common import benchmark_parser, record
 
 _SHARE = 0.05
@@ -81,7 +80,7 @@ def _peers(folder: Path) -> dict[str, set[str]]:
 def main(arguments: Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         swapped, non_food = _spoil(arguments.data, Path(scratch))
-        problems = audit(scratch, content=content_problems).problems
+        problems = audit(scratch).problems
         ours = problems[problems.problem.isin(["doubted label", "off-topic", "blurred", "dark"])]
         flagged = {"ours": set(ours.name), **_peers(Path(scratch))}
     record(

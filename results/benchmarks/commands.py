@@ -15,15 +15,15 @@ from pathlib import Path
 
 from PIL import Image
 
+import fridgesnap_ml as api
+import segmentation as segmenting
 from data_tools.datasets.mask_set import load_masks
 from data_tools.images.find import find_photos, subfolders
 from data_tools.support import cli
 from data_tools.support.files import write_text
 from data_tools.support.machine import measure
-from fridgesnap_ml import api
 from results.benchmarks.common import benchmark_parser, record
 from results.benchmarks.few_masks import write_masks
-from segmentation import api as segmenting
 
 Timing = tuple[str, int, float]  # the work, the photos of its small input, and the seconds
 _SCALES = (1, 10)

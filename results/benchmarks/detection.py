@@ -2,16 +2,18 @@
 
 import shutil
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
+import fridgesnap_ml as api
 from data_tools.datasets.crops import readable_boxes
 from data_tools.datasets.grouping import group_photos
 from data_tools.datasets.sources import read_source
 from data_tools.formats.listing import Listing, Photo
+from data_tools.formats.writers import yolo_line
 from data_tools.images.find import find_photos
 from data_tools.support import cli
 from data_tools.support.files import write_text
-from fridgesnap_ml import api
 from results.benchmarks.common import benchmark_parser, record
 
 _TEST_PHOTOS = 30
@@ -24,10 +26,8 @@ def write_boxes(folder: Path, data: Listing, photos: list[Photo]) -> Path:
     write_text(folder / "classes.txt", "\n".join(data.classes))
     for photo in photos:
         shutil.copyfile(photo.path, folder / "images" / photo.path.name)
-        lines = [
-            f"{data.classes.index(shape.label)} {(a + c) / 2} {(b + d) / 2} {c - a} {d - b}\n"
-            for shape, (a, b, c, d) in data.shapes[photo.name].boxes()
-        ]
+        boxes = data.shapes[photo.name].boxes()  # in shares of the photo
+        lines = [yolo_line(replace(x, box=box), (1, 1), data.classes) for x, box in boxes]
         write_text(folder / "labels" / f"{photo.path.stem}.txt", "".join(lines))
     return folder
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+import fridgesnap_ml as api
+import segmentation as segmenting
 from data_tools.images.decode import read_photo, read_square
 from data_tools.images.find import find_photos
 from data_tools.support import cli
 from data_tools.support.files import read_json, write_json
-from fridgesnap_ml import api
 from fridgesnap_ml.core.serving.card import read_card
 from fridgesnap_ml.core.serving.model import model_file
 from results.benchmarks.common import benchmark_parser, record
-from segmentation import api as segmenting
 
 _FORMATS = ("litert", "onnx", "coreml")
 

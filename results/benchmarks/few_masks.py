@@ -7,11 +7,11 @@ from pathlib import Path
 
 from PIL import Image
 
+import segmentation as api
 from data_tools.datasets.mask_set import Pair, load_masks
 from data_tools.support import cli
 from data_tools.support.files import write_text
 from results.benchmarks.common import benchmark_parser, record
-from segmentation import api
 
 
 def write_masks(folder: Path, classes: Sequence[str], pairs: Sequence[Pair]) -> Path:

@@ -12,12 +12,13 @@ from pathlib import Path
 import pandas as pd
 from PIL import Image, ImageEnhance
 
+import fridgesnap_ml as api
 from data_tools.images.decode import read_photo
 from data_tools.support import cli
-from fridgesnap_ml import api, vocabulary
+from fridgesnap_ml import vocabulary
 from fridgesnap_ml.app.camera import Camera, Piece
 from fridgesnap_ml.app.collection import Collection
-from fridgesnap_ml.detection.prediction import shared_detector
+from fridgesnap_ml.detection.detector import Detector
 from results.benchmarks.common import benchmark_parser, record
 
 _HOUSEHOLD = 1
@@ -76,7 +77,7 @@ def main(arguments: Namespace) -> None:
         there = visible + row.also_there.split("; ")
         named = list({food.label for food in api.detect(model, path)[0].foods})
         with tempfile.TemporaryDirectory() as folder:
-            camera = Camera(model, shared_detector(), Collection(Path(folder), model))
+            camera = Camera(model, Detector(), Collection(Path(folder), model))
             photo = read_photo(path)
             taps = [_taps(camera, x, visible, there) for x in (photo, _photographed_again(photo))]
         rows.append(

@@ -59,7 +59,8 @@ def _xla_head(trial: Trial, features: Features, classes: int, in_keras: bool) ->
 
 def main(arguments: Namespace) -> None:
     manifest = load_manifest(arguments.data / "fridgesnap9", _PHOTOS_A_CLASS)
-    early_stopping._fused_head()  # compiling is no part of the times
+    one, first = np.zeros(1, int), Features(np.ones((1, 64), "f2"), np.zeros(1, int))
+    early_stopping.make_head(Trial(), first, 2).train_step(one, one)  # compiling is not timed
     _with_blas.compile(kernels.update_and_multiply.signatures[0])
     sides: dict[str, AbstractContextManager] = {
         "fused": nullcontext(),

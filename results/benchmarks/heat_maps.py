@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 import pandas as pd
 
+import fridgesnap_ml as api
 from data_tools.datasets.crops import readable_boxes
 from data_tools.datasets.sources import read_source
 from data_tools.formats.listing import Listing
 from data_tools.images.decode import read_photo, to_square
 from data_tools.support import cli
 from data_tools.support.console import progress
-from fridgesnap_ml import api
 from fridgesnap_ml.classification.serving.classifier import Classifier
 from fridgesnap_ml.detection.boxes import area
 from results.benchmarks.common import benchmark_parser, record

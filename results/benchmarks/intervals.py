@@ -14,7 +14,7 @@ from scipy.stats import norm
 from data_tools.support import cli
 from fridgesnap_ml.classification.metrics import paired_difference, wilson_interval
 from fridgesnap_ml.core.runs.folds import mean_with_interval
-from fridgesnap_ml.core.runs.intervals import with_intervals
+from fridgesnap_ml.core.runs.intervals import paired_gain, with_intervals
 from results.benchmarks.common import benchmark_parser, record
 
 Outcome = tuple[float, float, float]  # the interval's ends, and the true score
@@ -83,6 +83,24 @@ def jackknife(draw: Callable, photos: int, right: float) -> Experiment:
     return experiment
 
 
+def paired_jackknife(photos: int, right: float) -> Experiment:
+    """The gain in mIoU of a segmenter over one that misses a further 3% of the photos."""
+
+    def draw(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        better = _masks(count, right, rng)
+        worse = better.copy()
+        worse[:, 0] *= rng.beta(60, 1, (count, 3)) * (rng.random((count, 1)) > 0.03)
+        return better, worse
+
+    true = float(np.subtract(*map(_miou, draw(200_000, np.random.default_rng(1)))))
+
+    def experiment(rng: np.random.Generator) -> Outcome:
+        better, worse = draw(photos, rng)
+        return *paired_gain(lambda at: _miou(better[at]) - _miou(worse[at]), photos)[1:], true
+
+    return experiment
+
+
 def experiments() -> Iterator[tuple[str, str, Experiment]]:
     """The kind of interval, the setting and the experiment."""
     for photos, right in product((5, 17, 60, 300), _ACCURACIES):
@@ -91,6 +109,7 @@ def experiments() -> Iterator[tuple[str, str, Experiment]]:
         yield "paired difference", setting, partial(paired, photos, right)
         yield "jackknife, mIoU", setting, jackknife(_masks, photos, right)
         yield "jackknife, F1", setting, jackknife(_pairs, photos, right)
+        yield "paired jackknife, mIoU", setting, paired_jackknife(photos, right)
     for count, photos, right in product((2, 5, 10), (30, 200), _ACCURACIES):
         setting = f"{count} folds of {photos} photos, {right:.0%} right"
         yield "folds", setting, partial(folds, count, photos, right)

@@ -10,14 +10,13 @@ from data_tools.datasets.inspection import inspect_unlabelled
 from data_tools.datasets.manifest import Manifest, load_manifest
 from data_tools.formats.listing import Photo
 from data_tools.support import cli
-from fridgesnap_ml import vocabulary
+from fridgesnap_ml import load_classifier, vocabulary
 from fridgesnap_ml.classification.linear.config import BEST
 from fridgesnap_ml.classification.linear.open_set import OpenSetScore
 from fridgesnap_ml.classification.linear.probe import fit_probe, probe_features
 from fridgesnap_ml.classification.metrics import top_k_accuracy
 from fridgesnap_ml.classification.serving.classifier import Classifier, is_known
 from fridgesnap_ml.classification.serving.evaluation import model_spelling
-from fridgesnap_ml.classification.serving.loading import load_classifier
 from results.benchmarks.common import benchmark_parser, record
 
 _DRAWS = 3

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import segmentation as api
 from data_tools.datasets.mask_set import MaskSet, load_masks
 from data_tools.datasets.sources import read_source
 from data_tools.images.masks import read_labels
@@ -15,7 +16,6 @@ from data_tools.support import cli
 from results.benchmarks.common import benchmark_parser, record
 from results.benchmarks.detection import write_boxes
 from results.benchmarks.few_masks import write_masks
-from segmentation import api
 
 
 def _row(model: Path, title: str, data: str, folder: Path) -> dict:

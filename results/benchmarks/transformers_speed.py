@@ -7,13 +7,13 @@ from collections.abc import Callable
 from pathlib import Path
 from unittest.mock import patch
 
+import fridgesnap_ml as api
+import segmentation as segmenting
 from data_tools.datasets.sources import read_source
 from data_tools.images.find import find_photos
 from data_tools.support import cli
 from data_tools.support.machine import has_bfloat16, measure
-from fridgesnap_ml import api
 from results.benchmarks.common import benchmark_parser, record
-from segmentation import api as segmenting
 from segmentation.zero_shot.scene import shared_backbones
 
 

@@ -24,11 +24,18 @@ class Counts:
         return self.true + self.predicted - self.hits
 
 
-def count_pixels(truth: np.ndarray, predicted: np.ndarray, classes: int) -> Counts:
+def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
     scored = truth != IGNORE
     cells = truth[scored].astype(np.int64) * classes + predicted[scored]  # uint8 would overflow
-    matrix = np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+
+
+def from_confusion(matrix: np.ndarray) -> Counts:
     return Counts(np.diag(matrix).copy(), matrix.sum(axis=1), matrix.sum(axis=0))
+
+
+def count_pixels(truth: np.ndarray, predicted: np.ndarray, classes: int) -> Counts:
+    return from_confusion(confusion_matrix(truth, predicted, classes))
 
 
 def count_boundaries(truth: np.ndarray, predicted: np.ndarray, classes: int) -> Counts:

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import log_softmax
 
 from data_tools.images.masks import IGNORE
+from fridgesnap_ml.core.numerics import multilabel_scores
 from segmentation.metrics.counts import Counts, pool, ratio, stack
 
 EXPLANATION = (
@@ -75,24 +76,8 @@ def segmentation_scores(pixels: list[Counts], boundaries: list[Counts]) -> dict[
     return {name: float(value) for name, value in scores.items()} | foods
 
 
-def multilabel_scores(true: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-    """Table 5's scores, from counts pooled over every image and food."""
-    hits, wanted, given = (int(x.sum(dtype=np.int64)) for x in (true & predicted, true, predicted))
-    return {
-        "multilabel_accuracy": float((true == predicted).mean()),
-        "multilabel_precision": hits / max(given, 1),
-        "multilabel_recall": hits / max(wanted, 1),
-        "multilabel_f1": 2 * hits / max(wanted + given, 1),
-        "multilabel_iou": hits / max(wanted + given - hits, 1),
-    }
-
-
 def pixel_loss(logits: np.ndarray, truth: np.ndarray) -> tuple[float, int]:
     """Summed cross-entropy, and the pixels that it is summed over."""
     scored = truth != IGNORE
     picked = np.take_along_axis(log_softmax(logits[scored], axis=1), truth[scored][:, None], 1)
     return -float(picked.sum(dtype=float)), len(picked)
-
-
-def multilabel_loss(logits: np.ndarray, true: np.ndarray) -> float:
-    return float(np.logaddexp(0, np.where(true, -logits, logits)).mean())

@@ -9,6 +9,7 @@ import numpy as np
 from keras import ops
 
 from data_tools.images.masks import IGNORE
+from fridgesnap_ml.core.numerics import multilabel_scores
 from fridgesnap_ml.core.training.losses import Loss, on_logits
 from segmentation.metrics import counts, scores
 
@@ -83,8 +84,9 @@ def _validate_pixels(answers: Answers) -> dict[str, float]:
 
 def _validate_presence(answers: Answers) -> dict[str, float]:
     logits, true = map(np.concatenate, zip(*answers, strict=True))
-    f1 = scores.multilabel_scores(true > 0, logits > 0)["multilabel_f1"]
-    return {"val_multilabel_f1": f1, "val_loss": scores.multilabel_loss(logits, true > 0)}
+    f1 = multilabel_scores(true > 0, logits > 0)["multilabel_f1"]
+    loss = float(np.logaddexp(0, np.where(true > 0, -logits, logits)).mean())
+    return {"val_multilabel_f1": f1, "val_loss": loss}
 
 
 PIXELS = Objective("segmenter", pixel_loss, "val_miou", _validate_pixels)

@@ -13,7 +13,7 @@ from data_tools.support.errors import InputError
 from fridgesnap_ml.core.backbones.registry import DINO_BLOCKS, get_backbone
 from fridgesnap_ml.core.backbones.spec import Backbone
 from fridgesnap_ml.core.training.own_network import Builder, build_own
-from segmentation.config import DINO, RESNET, Recipe
+from segmentation.config import DINO, RESNET, ModelConfig
 from segmentation.models import feeds, light, objectives, paper
 
 
@@ -59,7 +59,7 @@ NETWORKS = {
 }
 
 
-def network_of(recipe: Recipe) -> Network:
+def network_of(recipe: ModelConfig) -> Network:
     """A recipe's network, with the user's own graph or encoder if it has one."""
     if recipe.build:
         return Network(partial(_own_graph, recipe.build, recipe.size), "")

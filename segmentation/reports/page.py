@@ -1,6 +1,6 @@
 """Tables 4 and 5, Figures 6 to 10 and the report of a segmentation run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -16,21 +16,28 @@ from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.intervals import interval_text
 from fridgesnap_ml.core.runs.record import Record
 from fridgesnap_ml.core.runs.report import print_paths, write_run_page
+from fridgesnap_ml.core.serving.model import SavedModel
 from segmentation import config
 from segmentation.metrics.scores import EXPLANATION
 from segmentation.serving.segmenter import Segmenter
 
 _EXAMPLES = 3
 _PIXEL_SCORES = [
-    "photos", "miou", "miou_low", "miou_high", "mean_class_accuracy", "pixel_accuracy", "dice",
+    "photos", "miou", "miou_low", "miou_high", "miou_sd", "seeds",
+    "mean_class_accuracy", "pixel_accuracy", "dice",
     "precision", "recall", "boundary_iou", "share_error", "loss", "leaked_photos",
     "miou_without_leaks",
 ]  # fmt: skip
 _AVERAGES = ["miou", "miou_per_image", "miou_per_image_absent_as_1", "multilabel_iou"]
 _MULTILABEL_SCORES = [
     f"multilabel_{name}"
-    for name in ("accuracy", "precision", "recall", "f1", "f1_low", "f1_high", "iou")
+    for name in ("accuracy", "precision", "recall", "f1", "f1_low", "f1_high", "f1_sd", "iou")
 ]
+# What fits across a printed page.
+_PRINTED = {
+    "table4": ("model", "miou", "miou_low", "miou_high", "miou_sd", "pixel_accuracy", "dice"),
+    "table5": ("model", "miou", "miou_sd", "multilabel_f1", "multilabel_f1_sd"),
+}
 _SHARE_NOTE = (
     "The share error is the mean gap between a food's predicted and true share of a photo's food "
     "area, over the photos in which either has it. The bias is the same with its sign."
@@ -52,7 +59,7 @@ _FIGURES = {
 }
 
 
-def example_pictures(segmenter: Segmenter, dataset: MaskSet) -> list[list[tuple[str, str]]]:
+def example_pictures(segmenter: SavedModel, dataset: MaskSet) -> list[list[tuple[str, str]]]:
     """For a few evenly spaced test photos: the truth, the prediction and a Grad-CAM.
 
     A run without test photos shows some that it learnt from.
@@ -62,7 +69,7 @@ def example_pictures(segmenter: Segmenter, dataset: MaskSet) -> list[list[tuple[
         photo = read_photo(pair.photo.path, 448)
         caption = f"{'truth' if pair.photo.split == 'test' else 'learnt'}: {pair.photo.name}"
         pictures = [(overlay(photo, pair.labels(), dataset.classes), caption)]
-        if segmenter.card.kind == "segmenter":
+        if isinstance(segmenter, Segmenter):
             pictures.append(
                 (overlay(photo, segmenter.segment(pair.photo.path), dataset.classes), "predicted")
             )
@@ -73,8 +80,15 @@ def example_pictures(segmenter: Segmenter, dataset: MaskSet) -> list[list[tuple[
     return rows
 
 
-def write_report(run: Run, winner: str, others: Mapping[str, Record]) -> None:
-    """`others` are the user's own networks, as further rows of Table 4."""
+def write_report(
+    run: Run, winner: str, own: Mapping[str, Record] | None = None, repeats: Sequence[Run] = ()
+) -> None:
+    """Write the tables and the page.
+
+    `own` are the user's networks, as further rows of Table 4. `repeats` are the same run with
+    other seeds, over which the tables are averaged.
+    """
+    others = own or {}
     records = {record.trial: record for record in run.records()}
     records |= {
         name: replace(r, settings=r.settings | {"name": name}) for name, r in others.items()
@@ -85,6 +99,8 @@ def write_report(run: Run, winner: str, others: Mapping[str, Record]) -> None:
     )
     trials = trials.rename(columns={"name": "model"}).assign(data=run.data.title)
     run.write_table("trials", trials.assign(winner=trials.model == winner))
+    if repeats:
+        trials = _over_seeds(pd.concat([trials, *(each.table("trials") for each in repeats)]))
     scored = trials.drop(columns="loss", errors="ignore")  # here `loss` is a score, not a setting
     tested = scored.rename(columns=lambda name: name.removeprefix("test_"))
 
@@ -99,7 +115,8 @@ def write_report(run: Run, winner: str, others: Mapping[str, Record]) -> None:
         tables = {
             "table4": table([*(r.name for r in config.TABLE_4), *others], _PIXEL_SCORES),
             "table5": table(
-                [r.name for r in config.TABLE_5], ["miou", *_MULTILABEL_SCORES, "loss"]
+                [r.name for r in config.TABLE_5],
+                ["miou", "miou_sd", *_MULTILABEL_SCORES, "seeds", "loss"],
             ),
         }
         figures = {
@@ -112,7 +129,8 @@ def write_report(run: Run, winner: str, others: Mapping[str, Record]) -> None:
         is_segmenter = winner in segmenters
         tables = {
             "scores": table(
-                list(records), _PIXEL_SCORES if is_segmenter else [*_MULTILABEL_SCORES, "loss"]
+                list(records),
+                _PIXEL_SCORES if is_segmenter else ["map", *_MULTILABEL_SCORES, "loss"],
             )
         }
         figures = {
@@ -127,7 +145,8 @@ def write_report(run: Run, winner: str, others: Mapping[str, Record]) -> None:
     for name, content in tables.items():
         run.write_table(name, content)
         note = EXPLANATION if name == "averages" else ""
-        sections.append(Section(TITLES[name], note, content.drop(columns="data")))
+        printed = [column for column in content if column in _PRINTED.get(name, ())]
+        sections.append(Section(TITLES[name], note, content.drop(columns="data"), printed=printed))
     for key, (title, names, metric) in figures.items():
         if not (histories := {n: records[n].history for n in names if records[n].history}):
             continue
@@ -136,6 +155,11 @@ def write_report(run: Run, winner: str, others: Mapping[str, Record]) -> None:
                 title, plot=plots.learning_curves(run.plot_path(key), histories, [metric, "loss"])
             )
         )
+    if run.has("members.csv"):
+        note = "`gain` is how far the ensemble leads each member on the same test photos."
+        sections.append(Section("Members", note, run.table("members")))
+    if run.has(f"trials/{winner}-confusion.csv"):
+        run.write_table("confusion", run.table(f"trials/{winner}-confusion"))
     if winner in segmenters:
         run.write_table("per_class", run.table(f"trials/{winner}"))
         sections.append(
@@ -151,6 +175,15 @@ def write_report(run: Run, winner: str, others: Mapping[str, Record]) -> None:
         if record.pictures:
             sections.append(Section(title, galleries=record.pictures))
     write_run_page(run, "Segmentation", f"{_summary(run)} model.keras is {winner}.", sections)
+
+
+def _over_seeds(trials: pd.DataFrame) -> pd.DataFrame:
+    """Each model's mean scores, with the standard deviation of the main ones."""
+    by_model = trials.groupby("model", sort=False)
+    scores = [name for name in trials if name.startswith("test_") or name == "seconds"]
+    spread = by_model[["test_miou", "test_multilabel_f1"]].std().add_suffix("_sd")
+    means = by_model.first().assign(**by_model[scores].mean(), seeds=by_model.size())
+    return means.astype({"test_photos": int}).join(spread).reset_index()
 
 
 def _has_test(run: Run) -> bool:

@@ -1,144 +1,89 @@
 """Scores of a model, or of another tool's masks, by the benchmark's protocol."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 
-from data_tools.datasets.mask_set import MaskSet, Pair, load_masks, unchanged_image
+from data_tools.datasets.mask_set import MaskSet, Pair
 from data_tools.datasets.mask_sources import as_indices
-from data_tools.datasets.sources import Data, read_source
 from data_tools.datasets.splits import leaked
 from data_tools.formats.class_list import ClassList, read_class_list
-from data_tools.formats.drafts import draft_notes
+from data_tools.formats.listing import Photo
 from data_tools.formats.mask_files import class_list_for
 from data_tools.images.find import find_photos
 from data_tools.images.masks import IGNORE, orientation_for, read_labels, resize_labels, turned
 from data_tools.support.console import progress
 from data_tools.support.errors import InputError
 from data_tools.support.names import class_key
-from data_tools.support.parallel import thread_map
-from fridgesnap_ml.core.runs.intervals import with_intervals
-from fridgesnap_ml.core.runs.report import Evaluation
-from fridgesnap_ml.core.serving.engines import ENGINES
-from fridgesnap_ml.core.serving.model import is_ready_model
+from fridgesnap_ml.core.runs.intervals import Scores, with_intervals
+from fridgesnap_ml.core.runs.report import confusion_table
+from fridgesnap_ml.core.tasks.tally import Tally
 from segmentation.metrics import counts, scores
-from segmentation.serving.loading import load_segmenter
-from segmentation.serving.segmenter import Segmenter, labels_at
+from segmentation.serving.segmenter import labels_at
 
 
-def evaluate(
-    model: str | Path | Segmenter, data: Data, limit: int | None = None, split_seed: int = 0
-) -> Evaluation:
-    """Score a saved model, or a folder of `<stem>.png` masks, on a data set's test split.
+class PixelTally(Tally):
+    """An answer is a map of logits, or a mask at the photo's own size."""
 
-    Args:
-        model: "foods", a model's file or folder, a loaded segmenter, or a folder of masks from
-            another tool.
-        data: Any data set with masks or outlines, or images with masks, which are all scored.
-            Photos that the model was trained on are left out.
-        limit: Use at most this many photos in all, as a run with that limit did.
-        split_seed: Decides the test split of data that gives none.
+    score, class_score = "miou", "iou"
 
-    Returns:
-        An `Evaluation`, whose scores include "miou".
+    def __init__(self, dataset: MaskSet, classes: Sequence[str]) -> None:
+        super().__init__(dataset, classes)
+        self._pairs = dataset.only("test").with_classes(self.classes).masks
+        self._pixels: list[counts.Counts] = []
+        self._boundaries: list[counts.Counts] = []
+        self._losses: list[tuple[float, int]] = []
+        self._confusion = np.zeros((len(classes), len(classes)), np.int64)
 
-    >>> evaluate("trays/masks", "trays").scores["miou"]
-    1.0
-    """
-    folder = Path(model) if isinstance(model, str | Path) else None
-    if (
-        folder
-        and not is_ready_model(model)
-        and folder.is_dir()
-        and not any((folder / f"model{suffix}").exists() for suffix in ENGINES)
-    ):
-        dataset = load_masks(data, limit, split_seed, test_only=True)
-        return _score_folder(folder, dataset)
-    segmenter = load_segmenter(model)
-    dataset, seen = held_out_pairs(segmenter, data, limit, split_seed)
-    result = score_model(segmenter, dataset)
-    result.scores["learnt_photos_left_out"] = seen
-    return replace(result, notes=segmenter.training_photos.notes + result.notes)
+    def _count(self, photo: Photo, answer: np.ndarray) -> str:
+        truth, classes = self._pairs[photo.path].labels(), len(self.classes)
+        if answer.ndim == 3:
+            self._losses.append(scores.pixel_loss(answer, resize_labels(truth, len(answer))))
+            answer = labels_at(answer, truth.shape)
+        matrix = counts.confusion_matrix(truth, answer, classes)
+        self._confusion += matrix
+        self._pixels.append(counts.from_confusion(matrix))
+        self._boundaries.append(counts.count_boundaries(truth, answer, classes))
+        return f"mIoU {scores.mean_iou(self._pixels[-1:]):.3f}" if matrix.any() else ""
 
+    def main_score(self, at: np.ndarray) -> float:
+        return scores.mean_iou([self._pixels[each] for each in at])
 
-def held_out_pairs(
-    segmenter: Segmenter, data: Data, limit: int | None = None, split_seed: int = 0
-) -> tuple[MaskSet, int]:
-    """The test pairs that a model was not trained on, and the number that it was."""
-    run_folder = segmenter.path.parent if segmenter.path else None
-    listing = read_source(data, "outlines", segmenter.classes)
-    scores_all = segmenter.card.from_names or not isinstance(data, str | Path)
-    if scores_all and not any(photo.split for photo in listing.photos):
-        listing = replace(listing, photos=[replace(p, split="test") for p in listing.photos])
-    dataset = load_masks(listing, limit, split_seed, run_folder, test_only=True)
-    dataset = dataset.with_classes(segmenter.card.classes)
-    test = dataset.part("test")
-    others = [pair.photo for pair in dataset.pairs if pair.photo.split != "test"]
-    unseen = set(segmenter.training_photos.unseen([pair.photo for pair in test], others))
-    return replace(dataset, pairs=[p for p in test if p.photo in unseen]), len(test) - len(unseen)
+    def scores(self, at: np.ndarray) -> Scores:
+        pixels, boundaries = ([x[each] for each in at] for x in (self._pixels, self._boundaries))
+        return scores.segmentation_scores(pixels, boundaries)
 
-
-def score_model(segmenter: Segmenter, dataset: MaskSet) -> Evaluation:
-    test = dataset.part("test")
-    outputs = thread_map(lambda pair: segmenter.logits_of(unchanged_image(pair.photo)), test)
-    if segmenter.card.kind == "multi-label":
-        logits = np.array(list(progress(outputs, "Scoring", len(test))))
-        true = np.array([pair.foods(len(dataset.classes)) for pair in test])
-        loss = {"loss": scores.multilabel_loss(logits, true)}
-        result = with_intervals(
-            lambda at: scores.multilabel_scores(true[at], logits[at] > 0), len(test)
-        )
-        return Evaluation(dataset.title, result | loss, None)
-    losses = []
-
-    def predictions() -> Iterable[tuple[np.ndarray, np.ndarray]]:
-        for logits, truth in zip(outputs, thread_map(Pair.labels, test), strict=True):
-            losses.append(scores.pixel_loss(logits, resize_labels(truth, len(logits))))
-            yield truth, labels_at(logits, truth.shape)
-
-    evaluation = _score_masks(dataset, predictions())
-    total, pixels = np.sum(losses, axis=0)
-    evaluation.scores["loss"] = float(total / pixels)
-    return evaluation
-
-
-def _score_masks(dataset: MaskSet, masks: Iterable[tuple[np.ndarray, np.ndarray]]) -> Evaluation:
-    classes, pixels, boundaries = len(dataset.classes), [], []
-    for truth, predicted in progress(masks, "Scoring", len(dataset.part("test"))):
-        pixels.append(counts.count_pixels(truth, predicted, classes))
-        boundaries.append(counts.count_boundaries(truth, predicted, classes))
-    if not counts.pool(pixels).true.any():
-        raise InputError("every pixel of the test masks is 255, which means unlabelled")
-
-    def of_photos(positions: np.ndarray) -> dict[str, float]:
-        return scores.segmentation_scores(
-            *([x[at] for at in positions] for x in (pixels, boundaries))
-        )
-
-    result = with_intervals(of_photos, len(pixels))
-    photos = [pair.photo for pair in dataset.pairs]
-    leaks = [leak for p, leak in zip(photos, leaked(photos), strict=True) if p.split == "test"]
-    if any(leaks):
-        result["leaked_photos"] = sum(leaks)
-        if clean := [image for image, leak in zip(pixels, leaks, strict=True) if not leak]:
-            without = with_intervals(
-                lambda positions: {
-                    "miou_without_leaks": scores.mean_iou([clean[at] for at in positions])
-                },
-                len(clean),
+    def summary(self) -> Scores:
+        if not self._confusion.any():
+            raise InputError("every pixel of the test masks is 255, which means unlabelled")
+        result = super().summary()
+        is_leak = np.array(leaked(self.dataset.photos))[self.dataset.indices("test")]
+        if is_leak.any():
+            result["leaked_photos"] = int(is_leak.sum())
+        if is_leak.any() and len(clean := np.flatnonzero(~is_leak)):
+            fair = with_intervals(
+                lambda at: {"miou_without_leaks": self.main_score(clean[at])}, len(clean)
             )
-            result = without | result
-    table = scores.per_class(pixels, boundaries)
-    table.insert(0, "class", dataset.classes)
-    notes = draft_notes((pair.photo for pair in dataset.part("test")), dataset.drafts)
-    return Evaluation(dataset.title, result, table, dataset.left_out, notes)
+            result = fair | result
+        if self._losses:
+            total, pixels = np.sum(self._losses, axis=0)
+            result["loss"] = float(total / pixels)
+        return result
+
+    def per_class(self) -> pd.DataFrame:
+        table = scores.per_class(self._pixels, self._boundaries)
+        table.insert(0, "class", self.classes)
+        return table
+
+    def confusion(self) -> pd.DataFrame:
+        return confusion_table(self._confusion, self.classes)
 
 
-def _score_folder(folder: Path, dataset: MaskSet) -> Evaluation:
+def tally_of_folder(folder: Path, dataset: MaskSet) -> PixelTally:
     """Masks go by the folder's own class list, if it has one, and otherwise by the data set's."""
     masks = folder / "masks" if (folder / "masks").is_dir() else folder
     list_file = class_list_for(masks, folder.parent if folder.name == "masks" else folder)
@@ -152,17 +97,19 @@ def _score_folder(folder: Path, dataset: MaskSet) -> Evaluation:
     indices = np.zeros(IGNORE + 1, np.uint8)
     indices[1 : len(own.names)] = [keys.index(class_key(name)) for name in own.names[1:]]
 
-    def truth_and_prediction(pair: Pair, path: Path) -> tuple[np.ndarray, np.ndarray]:
+    def predicted(pair: Pair, path: Path) -> np.ndarray:
         labels, truth = read_labels(as_indices(path, own)), pair.labels()
         labels = turned(labels, orientation_for(pair.photo.path, path, labels))
         labels = cv2.resize(labels, truth.shape[::-1], interpolation=cv2.INTER_NEAREST)
         labels = np.where(labels == IGNORE, 1, labels) if len(own.names) == 2 else labels
         if (worst := labels[truth != IGNORE].max(initial=0)) >= len(own.names):
             raise InputError(f"{path}: the label {worst} is outside the class list")
-        return truth, indices.take(labels.astype(np.uint8))
+        return indices.take(labels.astype(np.uint8))
 
-    test = dataset.part("test")
-    return _score_masks(dataset, map(truth_and_prediction, test, _mask_paths(masks, test)))
+    test, tally = dataset.part("test"), PixelTally(dataset, dataset.classes)
+    for pair, path in zip(progress(test, "Scoring"), _mask_paths(masks, test), strict=True):
+        tally.add(pair.photo, predicted(pair, path))
+    return tally
 
 
 def _mask_paths(folder: Path, test: list[Pair]) -> list[Path]:

@@ -40,7 +40,7 @@ class NamesSegmenter(Segmenter):
         super().__init__(card, _HeadEngine(head), path)
         self.head = head
 
-    def logits_of(self, image: InputImage) -> np.ndarray:
+    def answer_of(self, image: InputImage) -> np.ndarray:
         """Its regions are cut from the photo itself, which has more detail than a square of it."""
         return self.head.logits(read_scene(image))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from data_tools.support.files import write_csv
 from data_tools.support.outputs import Outputs
 from data_tools.support.pages import Section, photo_uri, write_page
 from data_tools.support.parallel import thread_map
-from segmentation.serving.loading import load_segmenter
+from fridgesnap_ml.core.tasks.registry import load_model
 from segmentation.serving.photo_pairs import PhotoPair, read_pairs
 from segmentation.serving.segmenter import Segmenter, labels_at
 
@@ -27,7 +28,8 @@ _COLUMNS = ["before", "after", "food", "share_left", "area_before", "area_after"
 _FILES = ("leftovers.csv", "waste.csv", "report.html")
 _SIDE = 448  # of the masks that are counted, and of the page's pictures
 # A smaller patch in the first photo is taken for a stray label, and not for a serving.
-_LEAST_OF_PHOTO, _LEAST_OF_FOOD = 0.003, 0.03
+_LEAST_OF_PHOTO = 0.003
+_LEAST_OF_FOOD = 0.03  # of the area that is food
 _MOST_SHOWN = 500  # pairs on the page, which holds its pictures
 
 Picture = tuple[str, str]  # its data URI and caption
@@ -82,7 +84,7 @@ def leftovers(
         listed, inputs = [PhotoPair(str(before), str(after)) for before, after in pairs], []
     inputs += [path for pair in listed for path in pair.paths]
     outputs = None if out is None else Outputs(out, _FILES, inputs)
-    segmenter = load_segmenter(model, ("segmenter",))
+    segmenter = load_model(model, "segmenter", "segmenter")
 
     by_first: dict[str, list[PhotoPair]] = {}
     for pair in listed:
@@ -110,7 +112,7 @@ def _measure_tray(
     """Pairs that share their first photo."""
     first, classes = one_image(pairs[0].paths[0]), segmenter.classes
     try:
-        logits = segmenter.logits_of(first)
+        logits = segmenter.answer_of(first)
     except UnreadableImageError as error:
         return [_Measured(pair, problem=f"{pair.before}: {error.cause}") for pair in pairs]
     shares = food_shares(labels_at(logits, (_SIDE, _SIDE)), classes)
@@ -119,11 +121,12 @@ def _measure_tray(
         return [_Measured(pair, problem=f"no food was found in {pair.before}") for pair in pairs]
     before = _labels_among(logits, served)
     reader = segmenter.having_seen(first, before)
+    first_picture = cache(lambda: _picture(first, before, classes))
 
     def measure(pair: PhotoPair) -> _Measured:
         second = one_image(pair.paths[1])
         try:
-            after = _labels_among(reader.logits_of(second), served)
+            after = _labels_among(reader.answer_of(second), served)
         except UnreadableImageError as error:
             return _Measured(pair, problem=error.cause)
         rows, lines = [], [pair.after]
@@ -135,7 +138,7 @@ def _measure_tray(
         if pair not in shown:
             return _Measured(pair, rows)
         pictures = [
-            (_picture(first, before, classes), pair.before),
+            (first_picture(), pair.before),
             (_picture(second, after, classes), "\n".join(lines)),
         ]
         return _Measured(pair, rows, pictures)

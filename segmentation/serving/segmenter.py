@@ -1,26 +1,27 @@
-"""A saved segmenter or multi-label classifier, ready to answer."""
+"""A saved segmenter, ready to answer."""
 
 import base64
 import io
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from PIL import Image
 
-from data_tools.images.inputs import Images, InputImage, OneImage, is_one_image, one_image
-from data_tools.images.overlay import food_shares, overlay
-from data_tools.support.errors import InputError
-from fridgesnap_ml.core.numerics import sigmoid, softmax
+from data_tools.images.inputs import InputImage, OneImage, one_image
+from data_tools.support.console import listed
+from fridgesnap_ml.core.numerics import distribution_difference, softmax
 from fridgesnap_ml.core.runtime.host import load_keras_quietly
-from fridgesnap_ml.core.serving.batch import PhotoBatch
 from fridgesnap_ml.core.serving.model import SavedModel
-from fridgesnap_ml.core.serving.results import Result
+from fridgesnap_ml.core.serving.results import Result, each_result
 
 if TYPE_CHECKING:
     import keras
+    import pandas as pd
+
+    from data_tools.formats.shapes import Shape
 
 _UNCERTAINTY_SIDE = 64
 _LEAST_FOOD = 0.02  # of the photo, so that a doubt about a crumb does not rank first
@@ -81,10 +82,28 @@ class Segmentation(Result):
     uncertainty: float = 0.0
 
     @property
-    def shares(self) -> pd.DataFrame:
+    def shares(self) -> "pd.DataFrame":
+        from data_tools.images.overlay import food_shares
+
         return food_shares(self.mask, self.classes)
 
+    @property
+    def caption(self) -> str:
+        foods = self.shares.query("pixels > 0")
+        return listed(f"{x.food} {x.share:.0%}" for x in foods.itertuples()) or "no food"
+
+    def rows(self) -> list[dict[str, Any]]:
+        return self.shares.to_dict("records")
+
+    def shapes(self, format: str) -> list["Shape"]:
+        from segmentation.serving import shapes  # the small install for inference lacks OpenCV
+
+        trace = shapes.as_polygons if format == "labelme" else shapes.as_run_lengths
+        return trace(self.mask, self.classes)
+
     def _draw(self, photo: Image.Image) -> Image.Image:
+        from data_tools.images.overlay import overlay
+
         return overlay(photo, self.mask, self.classes)
 
     def _fields(self) -> dict[str, Any]:
@@ -93,7 +112,7 @@ class Segmentation(Result):
         return {
             "size": list(self.mask.shape[::-1]),
             "classes": self.classes,
-            "shares": self.shares.to_dict("records"),
+            "shares": self.rows(),
             "uncertainty": self.uncertainty,
             "mask": base64.b64encode(content.getvalue()).decode(),
         }
@@ -102,7 +121,7 @@ class Segmentation(Result):
 class Segmenter(SavedModel):
     """A model that outlines each food. `load_segmenter` opens one. Threads may share it."""
 
-    kinds = ("segmenter", "multi-label")
+    result_type = Segmentation
 
     @staticmethod
     def load_graph(path: Path) -> "keras.Model":
@@ -115,42 +134,23 @@ class Segmenter(SavedModel):
         """For one RGB picture in 0-255."""
         return self.outputs(pixels[np.newaxis])[0]
 
-    def logits_of(self, image: InputImage) -> np.ndarray:
-        """For a photo, as a square map of it."""
-        return self.logits(image.square(self.card.size))
-
     def having_seen(self, image: InputImage, mask: np.ndarray) -> "Segmenter":
         """A segmenter for later photos of this same tray. A trained network stays as it is."""
         return self
 
-    def probabilities(self, pixels: np.ndarray) -> np.ndarray:
-        return softmax(self.outputs(pixels), axis=-1)
+    def results(self, images: Iterable[InputImage], **options: Any) -> Iterator[Segmentation]:
+        """A photo to a thread, since a batch of maps would take much memory."""
+        return each_result(self.predict, images, Segmentation)
+
+    def result(self, image: InputImage, answer: np.ndarray) -> Segmentation:
+        mask = labels_at(answer, image.size[::-1])
+        return Segmentation(image, mask, self.card.classes, uncertainty_of(answer))
+
+    def difference(self, first: np.ndarray, second: np.ndarray) -> dict[str, float]:
+        return distribution_difference(softmax(first), softmax(second))
 
     def is_plausible(self, output: np.ndarray) -> bool:
-        outputs = len(self.card.classes) - (self.card.kind == "multi-label")
-        return output.shape[-1] == outputs and bool(np.isfinite(output).all())
-
-    def predict(self, images: Images) -> Any:
-        """The mask of one photo, or of many.
-
-        Args:
-            images: One or many photos.
-
-        Returns:
-            One `Segmentation` for one photo, which must be readable. For a folder, a batch or a
-            list, a list of them.
-
-        >>> load_segmenter("runs/trays").predict("lunch.jpg").mask.shape
-        (240, 320)
-        """
-        if self.card.kind != "segmenter":
-            raise InputError("a multi-label model names the foods of a photo, and draws no mask")
-        if not is_one_image(images):
-            return list(PhotoBatch(images).map(self.predict, Segmentation, "Segmenting", None))
-        image = one_image(images)
-        logits = self.logits_of(image)
-        mask = labels_at(logits, image.size[::-1])
-        return Segmentation(image, mask, self.card.classes, uncertainty_of(logits))
+        return output.shape[-1] == len(self.card.classes) and bool(np.isfinite(output).all())
 
     def segment(self, image: OneImage) -> np.ndarray:
         """Just the mask of one photo.
@@ -166,15 +166,9 @@ class Segmenter(SavedModel):
     def _explain(
         self, image: InputImage, index: int | None, method: str
     ) -> tuple[int, float, bool, np.ndarray]:
-        pixels = image.square(self.card.size)
         """A class is explained over its own pixels. The default class is the largest food."""
+        pixels = image.square(self.card.size)
         gradcam, logits = self.gradcam, self.logits(pixels)
-        if self.card.kind == "multi-label":
-            if index == 0:
-                raise InputError("a multi-label model has no output for the background")
-            food = int(logits.argmax()) if index is None else index - 1
-            heat = gradcam(pixels, lambda x: x[:, food], method)
-            return food + 1, float(sigmoid(logits[food])), True, heat
 
         import keras
 

@@ -9,8 +9,9 @@ from PIL import Image
 
 from data_tools.datasets import splits
 from data_tools.datasets.crops import readable_boxes
-from data_tools.datasets.mask_set import MaskSet, Pair, unchanged_image
+from data_tools.datasets.mask_set import MaskSet, Pair
 from data_tools.datasets.mask_sources import cached_mask
+from data_tools.datasets.photo_set import unchanged_image
 from data_tools.formats.class_list import ClassList
 from data_tools.formats.listing import Listing, Photo
 from data_tools.images.masks import IGNORE, read_labels
@@ -60,7 +61,7 @@ def with_drafts(run: Run, teacher: Segmenter, drawn: MaskSet, photos: list[Photo
     def draft(photo: Photo) -> Pair:
         path = run.folder / "drafts" / f"{photo.digest[:16]}.png"
         if not path.exists():
-            labels = labels_at(teacher.logits_of(unchanged_image(photo)), (BEST.size, BEST.size))
+            labels = labels_at(teacher.answer_of(unchanged_image(photo)), (BEST.size, BEST.size))
             with atomic(path) as scratch:
                 Image.fromarray(labels).save(scratch)
         present = tuple(np.unique(read_labels(path)).tolist())
@@ -76,7 +77,7 @@ def with_drafts(run: Run, teacher: Segmenter, drawn: MaskSet, photos: list[Photo
         drafts += [replace(pair, photo=replace(pair.photo, split="val")) for pair in shown]
     train = drawn.part("train")
     repeats = max(0, round(_LEAST_DRAWN_SHARE * len(photos) / max(len(train), 1)) - 1)
-    return replace(drawn, pairs=[*drawn.pairs, *train * repeats, *drafts])
+    return drawn.with_pairs([*drawn.pairs, *train * repeats, *drafts])
 
 
 def _report_missing(classes: list[str], pairs: list[Pair]) -> None:

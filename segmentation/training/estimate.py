@@ -7,14 +7,14 @@ import keras
 import numpy as np
 
 from fridgesnap_ml.core.runtime.hardware import gpu_count
-from segmentation.config import Recipe
+from segmentation.config import ModelConfig
 from segmentation.models import zoo
 
 # A backward pass is two forward passes' work, and the layers between convolutions are not free.
 _TRAINING_COST = 4.5
 
 
-def estimate_seconds(recipes: Sequence[Recipe], photos: int, classes: int) -> float:
+def estimate_seconds(recipes: Sequence[ModelConfig], photos: int, classes: int) -> float:
     macs = {}
     for recipe in recipes:
         if (key := (recipe.network, recipe.size)) not in macs:

@@ -3,12 +3,11 @@
 import gc
 import shutil
 import time
-from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from data_tools.datasets.mask_set import MaskSet, Pair, unchanged_image
+from data_tools.datasets.mask_set import MaskSet, Pair
+from data_tools.datasets.photo_set import unchanged_image
 from data_tools.datasets.training_photos import TrainingPhotos
 from data_tools.support.console import progress
 from data_tools.support.parallel import thread_map
@@ -19,14 +18,14 @@ from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.record import Record
 from fridgesnap_ml.core.serving.card import Card, attach_card
 from fridgesnap_ml.core.serving.engines import engine_after_training
+from fridgesnap_ml.core.serving.model import SavedModel
+from fridgesnap_ml.core.tasks.registry import get_task, load_model
+from fridgesnap_ml.core.tools.evaluate import tallied
 from fridgesnap_ml.core.training.own_network import users_part
 from fridgesnap_ml.core.training.tracking import Tracking
-from segmentation.config import NAMES, Recipe
+from segmentation.config import NAMES, ModelConfig
 from segmentation.reports.page import example_pictures
-from segmentation.serving.evaluation import score_model
 from segmentation.serving.from_names import NamesSegmenter, names_card
-from segmentation.serving.loading import load_segmenter
-from segmentation.serving.segmenter import Segmenter
 from segmentation.training.material import Material
 from segmentation.training.own_model import flat_segmenter
 from segmentation.zero_shot import learning
@@ -37,7 +36,7 @@ from segmentation.zero_shot.storage import head_model
 _MOST_MASKS = 100  # a head from names gains little from more
 
 
-def fit_network(run: Run, recipe: Recipe, dataset: MaskSet, tracking: Tracking) -> None:
+def fit_network(run: Run, recipe: ModelConfig, dataset: MaskSet, tracking: Tracking) -> None:
     from segmentation.models.zoo import network_of
     from segmentation.training.stages import fit_in_stages
 
@@ -45,7 +44,7 @@ def fit_network(run: Run, recipe: Recipe, dataset: MaskSet, tracking: Tracking) 
     seed, checkpoints = run.settings["seed"], run.folder / "checkpoints" / recipe.name
     parent = None
     if recipe.starts_from:
-        parent = load_segmenter(run.trial_path(recipe.starts_from, ".keras")).keras_model
+        parent = load_model(run.trial_path(recipe.starts_from, ".keras")).keras_model
     augment = run.settings.get("augment", False)
     model, kept, history = fit_in_stages(
         recipe, dataset, parent, checkpoints, seed, augment, tracking
@@ -69,13 +68,10 @@ def fit_network(run: Run, recipe: Recipe, dataset: MaskSet, tracking: Tracking) 
         training_photos=_training_photos(dataset),
     )
 
-    def opened(path: Path) -> Segmenter:
-        return Segmenter(card, engine_after_training(path, card, model))
-
     results = {"parameters": model.count_params(), "seconds": sum(e["seconds"] for e in history)}
     results |= {name: value for name, value in kept.items() if name.startswith("val_")}
     record = Record(recipe.name, recipe.columns | {"seed": seed}, "ok", results, history)
-    _commit(run, record, model, opened, dataset)
+    commit(run, record, model, card, dataset)
     shutil.rmtree(checkpoints.parent)
 
 
@@ -100,29 +96,44 @@ def fit_names(run: Run, material: Material) -> None:
     card = names_card(material.classes, material.title, _training_photos(material))
     segmenter = NamesSegmenter(card, head)
     if material.has_many_masks:
-        held = [replace(p, photo=replace(p.photo, split="test")) for p in material.part("val")]
-        results["val_miou"] = score_model(segmenter, replace(material, pairs=held)).scores["miou"]
+        held = [replace(photo, split="test") for photo in material.only("val").photos]
+        tally = tallied(get_task(card.kind), segmenter, replace(material, photos=held))
+        results["val_miou"] = tally.overall
     settings = {"name": NAMES, "size": SIZE, "masks": len(pairs), "seed": seed}
     record = Record(NAMES, settings, "ok", results)
-    _commit(run, record, head_model(head), lambda path: segmenter, material)
+    commit(run, record, head_model(head), card, material, segmenter)
 
 
 def _training_photos(dataset: MaskSet) -> TrainingPhotos:
-    return TrainingPhotos.of(pair.photo for pair in dataset.pairs if pair.photo.split != "test")
+    return TrainingPhotos.of(dataset.only("train", "val").photos)
 
 
-def _commit(
-    run: Run, record: Record, model: Any, opened: Callable[[Path], Segmenter], dataset: MaskSet
-) -> None:
-    """Save a Keras model with its card, and its record with any test scores."""
+def commit(
+    run: Run,
+    record: Record,
+    graph: Any,
+    card: Card,
+    dataset: MaskSet,
+    model: SavedModel | None = None,
+) -> SavedModel:
+    """Save a Keras graph with its card, and its record with any test scores."""
+    task, scores = get_task(card.kind), {}
     with atomic(run.trial_path(record.trial, ".keras")) as draft:
-        model.save(draft)
-        segmenter, scores = opened(draft), {}
+        graph.save(draft)
+        model = model or task.model_type(card, engine_after_training(draft, card, graph))
         if dataset.part("test"):
-            tested = score_model(segmenter, dataset)
-            scores = {f"test_{name}": value for name, value in tested.scores.items()}
-            if tested.per_class is not None:
-                run.write_table(f"trials/{record.trial}", tested.per_class)
-        attach_card(draft, replace(segmenter.card, scores=scores))
-    pictures = example_pictures(segmenter, dataset)
+            tally = tallied(task, model, dataset)
+            scores = {f"test_{name}": value for name, value in tally.summary().items()}
+            run.write_table(f"trials/{record.trial}", tally.per_class())
+            if (confusion := tally.confusion()) is not None:
+                run.write_table(f"trials/{record.trial}-confusion", confusion)
+        attach_card(draft, replace(card, scores=scores))
+    pictures = example_pictures(model, dataset)
     run.write_record(replace(record, results=record.results | scores, pictures=pictures))
+    return model
+
+
+def choose_model(run: Run, trial: str) -> None:
+    """Make a trial's model the run's."""
+    with atomic(run.model_path) as draft:
+        shutil.copyfile(run.trial_path(trial, ".keras"), draft)

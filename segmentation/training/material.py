@@ -1,21 +1,20 @@
 """All that a run learns from: drawn masks, class names, boxes and unlabelled photos."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from data_tools.datasets.folds import Fold
 from data_tools.datasets.mask_set import MaskSet, load_masks
 from data_tools.datasets.sources import Data, read_source
 from data_tools.datasets.unlabelled import unlabelled_photos
-from data_tools.formats.listing import Photo
+from data_tools.formats.listing import SPLITS
 from data_tools.formats.shapes import BACKGROUND, UNLABELLED
 from data_tools.images.masks import IGNORE
 from data_tools.support.console import counted, listed, say
 from data_tools.support.errors import InputError, option
 from data_tools.support.files import fingerprint
 from data_tools.support.names import class_key
-from fridgesnap_ml.core.class_names import Classes, read_classes
 from segmentation.training.drafts import with_masks_from_boxes
 
 # With fewer, names and masks together beat the small segmenter, which is then not tried.
@@ -32,11 +31,9 @@ class Material(MaskSet):
 
     Attributes:
         descriptions: By class, if the run learns from the names too.
-        unlabelled: Photos whose masks a first model drafts for a second.
     """
 
     descriptions: Mapping[str, Sequence[str]] | None = None
-    unlabelled: Sequence[Photo] = field(default=(), repr=False)
 
     @property
     def other_inputs(self) -> dict[str, str]:
@@ -54,7 +51,7 @@ class Material(MaskSet):
 
 def load_material(
     data: Data | None,
-    names: Classes | None,
+    names: Mapping[str, list[str]] | None,
     unlabelled: str | Path | None,
     limit: int | None,
     seed: int,
@@ -68,26 +65,24 @@ def load_material(
     if data is None:
         summary = f"Read {counted(len(classes) - 1, 'name')} ({listed(classes[1:])})."
         say(summary)
-        masks = MaskSet("class names", Path(), classes, [], {}, False, summary=summary)
+        masks = MaskSet("class names", Path(), [], {}, False, listed=(*classes,), summary=summary)
     else:
-        masks = _load_masks(data, limit, seed, run_folder, fold, require_splits=not uses_names)
+        masks = _load_masks(data, limit, seed, run_folder, fold, () if uses_names else SPLITS)
         masks = masks.with_classes(_checked_against(classes, masks) or masks.classes)
+    drawn = {each.name: getattr(masks, each.name) for each in fields(masks)}
     if not uses_names:
         if not masks.part("train")[MANY_MASKS:]:
             say(f"With so few masks, the foods' names usually help: add {option('classes')}.")
-        return Material(**vars(masks))
+        return Material(**drawn)
     photos = []
     if unlabelled is not None:
-        photos = unlabelled_photos(
-            Path(unlabelled), [pair.photo for pair in masks.pairs], masks.root
-        )
+        photos = unlabelled_photos(Path(unlabelled), masks.photos, masks.root)
     descriptions = {name: descriptions.get(name, []) for name in masks.classes}
-    return Material(**vars(masks), descriptions=descriptions, unlabelled=photos)
+    return replace(Material(**drawn), descriptions=descriptions, unlabelled=photos)
 
 
-def _read_names(names: Classes) -> dict[str, list[str]]:
+def _read_names(rows: Mapping[str, list[str]]) -> dict[str, list[str]]:
     """Background, with any descriptions that the list gives it, and then the foods in order."""
-    rows = read_classes(names)
     backgrounds = [text for name in rows if BACKGROUND.fullmatch(name) for text in rows[name]]
     foods = {
         name: texts
@@ -115,16 +110,12 @@ def _load_masks(
     seed: int,
     run_folder: Path | None,
     fold: Fold | None,
-    require_splits: bool,
+    needs: Sequence[str],
 ) -> MaskSet:
     listing = read_source(data, "outlines")
     if listing.has_outlines or not listing.shapes:
-        return load_masks(
-            listing, limit, seed, run_folder, require_splits=require_splits, fold=fold
-        )
+        return load_masks(listing, limit, seed, run_folder, needs=needs, fold=fold)
     if fold:
         raise InputError(f"{listing.title} has only boxes, so no fold would have masks to score")
     drafted = with_masks_from_boxes(listing, limit, seed).noting(_FROM_BOXES)
-    return load_masks(
-        drafted, None, seed, run_folder, require_splits=require_splits, without_test=True
-    )
+    return load_masks(drafted, None, seed, run_folder, needs=needs)

@@ -9,9 +9,9 @@ from data_tools.support.errors import InputError
 from data_tools.support.outputs import Outputs
 from fridgesnap_ml.core.runtime.host import building_models
 from fridgesnap_ml.core.serving.card import UNKNOWN_DATA, Card, checked_class_names, save_model
-from segmentation.serving.loading import load_segmenter
+from fridgesnap_ml.core.tasks.registry import load_model
+from fridgesnap_ml.core.training.dataset import Dataset
 from segmentation.serving.segmenter import Segmenter
-from segmentation.training.dataset import MaskedPhotos
 
 if TYPE_CHECKING:
     import keras
@@ -23,7 +23,7 @@ def save_segmenter(
     classes: Sequence[str],
     out: str | Path,
     *,
-    trained_on: MaskedPhotos | None = None,
+    trained_on: Dataset | None = None,
     preprocessing: str | Callable = "none",
     size: int | None = None,
 ) -> Segmenter:
@@ -50,14 +50,13 @@ def save_segmenter(
     title, seen = UNKNOWN_DATA, TrainingPhotos(complete=False)
     if trained_on is not None:
         title = trained_on.checked.title
-        photos = [pair.photo for pair in trained_on.checked.pairs]
-        seen = TrainingPhotos.of(photo for photo in photos if photo.split != "test")
+        seen = TrainingPhotos.of(trained_on.checked.only("train", "val").photos)
     side = graph.input_shape[1]
     with outputs.write("model.keras") as draft:
         save_model(
             draft, graph, Card("segmenter", names, side, cam_layers, title, training_photos=seen)
         )
-    return load_segmenter(Path(out))
+    return load_model(Path(out))
 
 
 def flat_segmenter(

@@ -22,9 +22,9 @@ from fridgesnap_ml.core.training.loop import Batch, FitConfig, fit_resumably
 from fridgesnap_ml.core.training.losses import balanced_weights
 from fridgesnap_ml.core.training.own_network import ends_in_softmax
 from fridgesnap_ml.core.training.precision import use_fastest_precision
-from fridgesnap_ml.core.training.schedules import ScheduledAdam
+from fridgesnap_ml.core.training.schedules import scheduled
 from fridgesnap_ml.core.training.tracking import Tracking
-from segmentation.config import Recipe
+from segmentation.config import ModelConfig
 from segmentation.models import paper, zoo
 from segmentation.models.feeds import batches
 from segmentation.models.objectives import own_pixel_loss, pixel_loss
@@ -40,7 +40,7 @@ def local_strategy() -> Any:
 
 
 def fit_in_stages(
-    recipe: Recipe,
+    recipe: ModelConfig,
     data: MaskSet,
     parent: keras.Model | None,
     folder: Path,
@@ -125,7 +125,7 @@ def fit_in_stages(
     return finished, kept, history
 
 
-def _loss_of(recipe: Recipe, data: MaskSet, model: keras.Model) -> Callable:
+def _loss_of(recipe: ModelConfig, data: MaskSet, model: keras.Model) -> Callable:
     if not isinstance(recipe.loss, str):
         shape = (*(side or recipe.size for side in model.output_shape[1:3]), len(data.classes))
         has_softmax = bool(recipe.build) and ends_in_softmax(model.layers[1])
@@ -144,7 +144,7 @@ def _loss_of(recipe: Recipe, data: MaskSet, model: keras.Model) -> Callable:
     return loss
 
 
-def _compile(model: keras.Model, recipe: Recipe, loss: Callable, steps: int) -> None:
+def _compile(model: keras.Model, recipe: ModelConfig, loss: Callable, steps: int) -> None:
     warmup = steps // 20
     rate = keras.optimizers.schedules.CosineDecay(
         recipe.learning_rate / 10,
@@ -153,7 +153,7 @@ def _compile(model: keras.Model, recipe: Recipe, loss: Callable, steps: int) -> 
         warmup_target=recipe.learning_rate,
         warmup_steps=warmup,
     )
-    optimizer = ScheduledAdam(rate, weight_decay=zoo.network_of(recipe).weight_decay)
+    optimizer = scheduled(recipe.optimizer, rate, zoo.network_of(recipe).weight_decay)
     if any(layer.compute_dtype == "float16" for layer in model.layers):
         optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
     # Keras divides a loss among the GPUs only if it has an axis left to average over.

@@ -1,16 +1,16 @@
 """What the frozen backbones see in one photo."""
 
-import threading
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from PIL import Image
 
 from data_tools.images.decode import to_square
 from data_tools.images.inputs import InputImage
+from data_tools.support.parallel import cores, once
 from fridgesnap_ml.core.backbones.registry import DINO_BLOCKS, SIGLIP_PATCHES, get_backbone
-from fridgesnap_ml.core.features.extract import compiled_backbone
+from fridgesnap_ml.core.features.extract import shared_backbone
 from fridgesnap_ml.core.features.store import FeatureSpec
 from fridgesnap_ml.core.numerics import softmax, unit_length
 
@@ -73,7 +73,7 @@ class Backbones:
     """The three compiled models. Threads may share them."""
 
     def __init__(self) -> None:
-        self._dino, self._patches, self._crops = map(compiled_backbone, _SPECS)
+        self._dino, self._patches, self._crops = map(shared_backbone, _SPECS)
 
     def scene(self, photo: Image.Image) -> Scene:
         tokens = self._dino.one_of_many(to_square(photo, SIZE))
@@ -88,15 +88,10 @@ class Backbones:
         return unit_length(self._crops.one_of_many(crop)[: READER.channels])
 
 
-_loading, _first_backbones = threading.Lock(), cache(Backbones)
+shared_backbones = once(Backbones)
 
 
-def shared_backbones() -> Backbones:
-    """One set for the process, loaded when it is first needed."""
-    with _loading:
-        return _first_backbones()
-
-
+@lru_cache(cores())  # `leftovers` looks at a tray's first photo twice in a row
 def read_scene(image: InputImage) -> Scene:
     return shared_backbones().scene(image.read(DETAIL))
 

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from data_tools.support.names import in_words
-from fridgesnap_ml.core.features.text import embed_texts
-from fridgesnap_ml.core.numerics import unit_length
+from fridgesnap_ml.core.features.text import mean_embeddings
 from segmentation.zero_shot.scene import READER
 
 # With these, a food is found even if its class has a name that says little, such as "side dish".
@@ -29,20 +28,15 @@ _FOOD_PROMPTS = (*_PROMPTS, "a photo of {}, a type of food.", "{} on a plate.", 
 
 
 def word_vectors(words: Sequence[str]) -> np.ndarray:
-    return _mean_vectors([[prompt.format(word) for prompt in _PROMPTS] for word in words])
+    return mean_embeddings(READER, [[prompt.format(word) for prompt in _PROMPTS] for word in words])
 
 
 def class_vectors(classes: Mapping[str, Sequence[str]]) -> np.ndarray:
     """A vector for each class, from its name and any descriptions."""
-    return _mean_vectors(
+    return mean_embeddings(
+        READER,
         [
             [prompt.format(text) for text in (in_words(name), *others) for prompt in _FOOD_PROMPTS]
             for name, others in classes.items()
-        ]
+        ],
     )
-
-
-def _mean_vectors(groups: Sequence[Sequence[str]]) -> np.ndarray:
-    vectors = embed_texts(READER, [text for group in groups for text in group])
-    ends = np.cumsum([len(group) for group in groups])
-    return unit_length(np.array([part.sum(axis=0) for part in np.split(vectors, ends[:-1])]))

@@ -91,13 +91,13 @@ def test_the_small_install_is_small_and_enough_to_predict_and_serve(exported, ph
     script = f"""
 import json, sys
 sys.modules.update((name, None) for name in {absent} if name not in sys.modules)
-import fridgesnap_ml as fs, segmentation.serve, segmentation.serving.prediction
+import fridgesnap_ml as fs, segmentation.serve, segmentation.calls
 from fridgesnap_ml.core.serving.http import create_service
-from fridgesnap_ml.serve import routes
+from fridgesnap_ml.core.tasks.registry import get_task
 model = fs.load_classifier(sys.argv[1])
 (result,) = fs.predict(model, sys.argv[2])
 result.plot()
-client = create_service(model, routes(model), None).test_client()
+client = create_service(model, get_task("classifier").routes(model), None).test_client()
 served = client.post("/predict", data=result.path.read_bytes()).json
 print(json.dumps([result.label, served["predictions"][0]["label"]]))
 """

@@ -18,10 +18,10 @@ from PIL import Image
 import fridgesnap_ml as fs
 import segmentation
 from fridgesnap_ml.core.serving import http
-from fridgesnap_ml.serve import routes
-from segmentation.serve import routes as mask_routes
+from fridgesnap_ml.core.tasks.registry import get_task
 
 TOKEN = "a-secret-of-some-length"
+routes, mask_routes = get_task("classifier").routes, get_task("segmenter").routes
 
 
 @pytest.fixture(scope="module")

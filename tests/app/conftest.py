@@ -1,6 +1,7 @@
 import pytest
 
 from data_tools.images.decode import read_square
+from fridgesnap_ml import load_classifier
 from fridgesnap_ml.app import collection
 from fridgesnap_ml.app.camera import Camera
 from fridgesnap_ml.app.cookbook import BUILT_IN, read_cookbook
@@ -8,7 +9,6 @@ from fridgesnap_ml.app.database import Database
 from fridgesnap_ml.app.fridge import Fridge
 from fridgesnap_ml.app.server import create_app
 from fridgesnap_ml.classification.serving.classifier import Guess
-from fridgesnap_ml.classification.serving.loading import load_classifier
 from fridgesnap_ml.core.numerics import unit_length
 from fridgesnap_ml.detection.findings import Found
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from data_tools.support.errors import InputError
+from fridgesnap_ml import load_classifier
 from fridgesnap_ml.classification.paper import config as paper
 from fridgesnap_ml.classification.paper.early_stopping import initial_weights
 from fridgesnap_ml.classification.paper.model import paper_model
-from fridgesnap_ml.classification.serving.loading import load_classifier
 from fridgesnap_ml.core.backbones import attach, registry
 from fridgesnap_ml.core.backbones.spec import PREPROCESSING
 from fridgesnap_ml.core.features.extract import feature_model, make_extractor

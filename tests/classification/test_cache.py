@@ -79,7 +79,7 @@ def test_extraction_goes_on_from_the_last_batch(tiny, photos, monkeypatch):
 
 
 def test_a_small_disk_is_reported_before_the_work(photos, tmp_path, monkeypatch):
-    from fridgesnap_ml.api import sweep
+    from fridgesnap_ml import sweep
 
     monkeypatch.setattr(shutil, "disk_usage", lambda path: namedtuple("Usage", "free")(1000))
     with pytest.raises(InputError, match="the feature cache needs"):

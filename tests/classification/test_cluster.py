@@ -9,7 +9,7 @@ import pytest
 
 from data_tools.support.files import temporary_cache
 from data_tools.support.parallel import cores
-from fridgesnap_ml.api import Grid, sweep, train
+from fridgesnap_ml import Grid, sweep, train
 from fridgesnap_ml.core.backbones.registry import get_backbone
 from fridgesnap_ml.core.features.extract import extracting_with, fastest_spec
 from fridgesnap_ml.core.training import cluster as ours

@@ -124,12 +124,6 @@ def test_the_temperature_undoes_overconfidence():
     assert linear.fit_temperature(3 * logits, targets) == pytest.approx(3, rel=0.06)
 
 
-def test_keras_takes_over_if_the_kernels_cannot_compile(monkeypatch):
-    monkeypatch.setattr(FusedHead, "train_step", lambda *_: 1 / 0)
-    monkeypatch.setattr(early_stopping, "_fused_head", early_stopping._fused_head.__wrapped__)
-    assert type(early_stopping.make_head(SMALL, FEATURES, 3)) is dense.KerasHead
-
-
 def test_the_discriminant_is_scikit_learns(monkeypatch):
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 

@@ -12,7 +12,7 @@ from PIL import Image
 from data_tools.datasets.sample import draw_plate
 from data_tools.images.decode import read_square
 from data_tools.support.errors import InputError
-from fridgesnap_ml.api import export, load_classifier, train, write_explanations
+from fridgesnap_ml import export, load_classifier, train, write_explanations
 from fridgesnap_ml.core.runtime import hardware, litert
 from fridgesnap_ml.core.serving import card
 from fridgesnap_ml.core.serving.gradcam import GradCam
@@ -148,7 +148,7 @@ def test_mixed_precision_is_exported_in_float32_and_runs_without_tensorflow(
     )
     assert (done.returncode, done.stderr) == (0, "")
     assert (
-        load_classifier(trained.model_path).predict(photos / "NA/0.png")[0].label
+        load_classifier(trained.model_path).predict(photos / "NA/0.png").label
         in done.stdout.split(",")[0]
     )
 
@@ -192,7 +192,7 @@ def test_few_photos_are_all_learnt_from_and_give_no_score(tiny, draw_classes, tm
         "fridgesnap_ml.train", "--data", data, "--out", tmp_path / "r", "--backbone", "tiny"
     )
     assert (status, "no score" in out, "acc" in out) == (0, True, False)
-    assert [load_classifier(tmp_path / "r").predict(data / n / "0.png")[0].label for n in "01"] == [
+    assert [load_classifier(tmp_path / "r").predict(data / n / "0.png").label for n in "01"] == [
         "0",
         "1",
     ]

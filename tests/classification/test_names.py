@@ -1,7 +1,8 @@
 import pytest
 
+import fridgesnap_ml as api
 from data_tools.support.errors import InputError
-from fridgesnap_ml import api, vocabulary
+from fridgesnap_ml import vocabulary
 from fridgesnap_ml.core.class_names import read_classes
 
 

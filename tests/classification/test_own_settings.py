@@ -8,16 +8,16 @@ import pandas as pd
 import pytest
 from keras import layers
 
+import segmentation as segmenting
 from data_tools.images.decode import read_photo, read_square
 from data_tools.support.errors import InputError
-from fridgesnap_ml.api import Grid, export, load_classifier, register_backbone, sweep, train
+from fridgesnap_ml import Grid, export, load_classifier, register_backbone, sweep, train
 from fridgesnap_ml.core.backbones import builders, registry
 from fridgesnap_ml.core.backbones.attach import preprocess
 from fridgesnap_ml.core.backbones.spec import Preprocessing
 from fridgesnap_ml.core.features.extract import feature_model
 from fridgesnap_ml.core.features.store import FeatureSpec, FeatureStore
 from fridgesnap_ml.core.runs.folder import Run
-from segmentation import api as segmenting
 
 PIXELS = np.random.default_rng(0).uniform(0, 255, (1, 32, 32, 3)).astype("float32")
 PAPER = {"recipe": "paper-baseline", "backbones": "tiny", "size": 32}

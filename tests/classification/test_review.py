@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+import fridgesnap_ml as api
 from data_tools.datasets.corrections import Corrections, Decision
 from data_tools.datasets.manifest import load_manifest
 from data_tools.formats.listing import Photo
-from fridgesnap_ml import api
 from fridgesnap_ml.classification.review.server import create_app
 from fridgesnap_ml.classification.review.session import Review
 

@@ -7,7 +7,7 @@ import pytest
 
 from data_tools.datasets.manifest import Manifest
 from data_tools.support.errors import InputError
-from fridgesnap_ml.api import Grid, evaluate, sweep
+from fridgesnap_ml import Grid, evaluate, sweep
 from fridgesnap_ml.classification.paper import trial as one_trial
 from fridgesnap_ml.core.backbones import weights
 from fridgesnap_ml.core.runs.folder import Run

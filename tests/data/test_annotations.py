@@ -200,7 +200,7 @@ def test_drafted_polygons_read_back_as_the_mask_with_its_hole(root):
     photo = one_image(root / f"images/{STEMS[0]}.png")
     writer.start(outputs, ["rice"], [])
     writer.add("a", photo, as_polygons(mask, ["background", "rice"]))
-    drafted = load_masks(root.parent / "drafts/labelme", require_splits=False)
+    drafted = load_masks(root.parent / "drafts/labelme", needs=())
     assert (drafted.pairs[0].labels() == mask).mean() > 0.99
 
 
@@ -217,6 +217,6 @@ def test_the_audit_shows_masks_pixels_and_poor_photos(root, command, tmp_path):
 
 @pytest.mark.parametrize("name", ["coco", "yolo", "via", "cvat", "roboflow-png"])
 def test_the_real_exports(shared, name):
-    data = load_masks(shared / "annotation-exports" / name, require_splits=False)
+    data = load_masks(shared / "annotation-exports" / name, needs=())
     assert all(any(pair.present) for pair in data.pairs[:2])
     assert len(data.left_out) < len(data.pairs)

@@ -322,7 +322,7 @@ def test_cvats_painted_masks(tmp_path):
     drawn = '<mask label="egg" rle="1, 3, 2" left="7" top="4" width="3" height="2"/>'
     image = f'<image name="a.jpg" width="120" height="80">{drawn}</image>'
     put(tmp_path / "annotations.xml", f"<annotations><version>1.1</version>{image}</annotations>")
-    labels = load_masks(tmp_path, require_splits=False).pairs[0].labels()
+    labels = load_masks(tmp_path, needs=()).pairs[0].labels()
     assert np.argwhere(labels).tolist() == [[4, 8], [4, 9], [5, 7]]
 
 
@@ -346,7 +346,7 @@ def test_masks_and_polygons_are_one_data_set_and_a_mask_wins(tmp_path):
         put(tmp_path / f"images/{name}.json", labelme("Egg"))
     (tmp_path / "masks").mkdir()
     Image.new("L", (WIDTH, HEIGHT), 1).save(tmp_path / "masks/a.png")
-    data = load_masks(tmp_path, require_splits=False)
+    data = load_masks(tmp_path, needs=())
     assert (data.classes, data.left_out) == (["background", "ham", "egg"], {})
     assert [pair.labels()[20, 20] for pair in data.pairs] == [1, 2]
     assert "the masks are read" in data.notes[0]
@@ -388,7 +388,7 @@ def test_equal_crops_of_different_photos_are_on_one_side_or_marked(tmp_path):
 def test_a_runs_crops_are_cut_again_after_the_cache_is_cleared(
     tmp_path, tiny, command, empty_cache
 ):
-    from fridgesnap_ml import api
+    import fridgesnap_ml as api
 
     yolo(tmp_path / "data", {"a": 10}, "0 0.75 0.5 0.4 0.7\n1 0.2 0.7 0.3 0.4")
     put(tmp_path / "data/classes.txt", "egg\nham")
@@ -427,7 +427,7 @@ def test_finding_photos_that_share_a_name_takes_linear_work(tmp_path, monkeypatc
 
 
 def test_a_predicted_folders_own_class_list_is_followed(tmp_path):
-    from segmentation.api import evaluate
+    from segmentation import evaluate
 
     truth = np.zeros((HEIGHT, WIDTH), np.uint8)
     truth[10:30, 10:40], truth[50:, 60:] = 1, 2

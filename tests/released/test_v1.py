@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fridgesnap_ml import api
+import fridgesnap_ml as api
+import segmentation as segmenting
 from fridgesnap_ml.app.database import Database
 from fridgesnap_ml.app.fridge import Fridge
-from segmentation import api as segmenting
 
 
 @pytest.fixture

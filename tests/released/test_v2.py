@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fridgesnap_ml import api
+import fridgesnap_ml as api
+import segmentation as segmenting
 from fridgesnap_ml.app.accounts import Accounts, Member
 from fridgesnap_ml.app.database import Database
 from fridgesnap_ml.app.fridge import Fridge
-from segmentation import api as segmenting
 
 TINY = {"backbones": "tiny", "size": 32}
 

@@ -10,7 +10,6 @@ import pytest
 
 import fridgesnap_ml as fs
 import segmentation
-from data_tools.images.decode import read_square
 from fridgesnap_ml.app.accounts import Accounts, Member
 from fridgesnap_ml.app.database import Database
 from fridgesnap_ml.app.fridge import Fridge
@@ -48,9 +47,11 @@ def test_a_segmenter_and_a_multilabel_model_answer_as_they_did(answers, uncompil
     mask = segmentation.load_segmenter("segmenter").segment("plates/images/0.png")
     assert len(np.unique(answers["segmenter"])) > 1
     assert (mask == answers["segmenter"]).mean() > 0.995
-    pixels = read_square("plates/images/0.png", 32)
-    logits = segmentation.load_segmenter("multilabel").logits(pixels)
-    np.testing.assert_allclose(logits, answers["multilabel"], atol=1e-3)
+    model = segmentation.load_segmenter("multilabel")
+    guesses = {x.label: x.probability for x in model.predict("plates/images/0.png", top=9).guesses}
+    before = 1 / (1 + np.exp(-np.array(answers["multilabel"])))
+    assert guesses == pytest.approx(dict(zip(model.classes, before, strict=True)), abs=1e-3)
+    assert "background" not in guesses
 
 
 @pytest.mark.parametrize("model", ["named", "named-with-masks"])

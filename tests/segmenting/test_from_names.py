@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+import segmentation as api
 from data_tools.datasets.mask_set import load_masks
 from data_tools.datasets.sample import draw_plate
 from data_tools.images.overlay import overlay
 from data_tools.support.errors import InputError
-from segmentation import api
 from segmentation.zero_shot import learning
 from segmentation.zero_shot.boxes import mask_from_boxes
 from segmentation.zero_shot.head import Head
@@ -62,7 +62,7 @@ def test_drafts_are_a_data_set_alone_and_beside_masks(by_colour, tmp_path):
     assert len(coco["annotations"]) == 4
     shutil.rmtree(tmp_path / "new")
     for format, agreement in (("coco", 1), ("labelme", 0.97)):
-        pairs = load_masks(out / format, require_splits=False).with_classes(CLASSES).pairs
+        pairs = load_masks(out / format, needs=()).with_classes(CLASSES).pairs
         for pair, result in zip(pairs, results, strict=True):
             assert (pair.labels() == result.mask).mean() >= agreement
 
@@ -73,7 +73,7 @@ def test_drafts_are_a_data_set_alone_and_beside_masks(by_colour, tmp_path):
         Image.new("L", (64, 64), 1).save(data / f"masks/{split}/a.png")
     (data / "classes.txt").write_text("\n".join(CLASSES))
     shutil.copytree(out / "labelme", data / "labelme")
-    joined = load_masks(data, require_splits=False)
+    joined = load_masks(data, needs=())
     assert (len(joined.pairs), len(joined.part("test")), joined.classes) == (6, 1, CLASSES)
 
 

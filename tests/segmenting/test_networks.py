@@ -4,9 +4,9 @@ import pytest
 
 from fridgesnap_ml.core.runtime.hardware import set_precision
 from fridgesnap_ml.core.serving.card import Card, save_model
+from segmentation import load_segmenter
 from segmentation.models import light, paper, zoo
 from segmentation.models.objectives import pixel_loss
-from segmentation.serving.loading import load_segmenter
 
 PIXELS = np.random.default_rng(0).uniform(0, 255, (1, 45, 50, 3)).astype("float32")
 

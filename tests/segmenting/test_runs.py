@@ -14,8 +14,7 @@ from data_tools.datasets.sample import mixed_plates
 from data_tools.images.masks import resize_labels
 from data_tools.support.errors import InputError
 from fridgesnap_ml.core.training import loop, precision
-from segmentation import config
-from segmentation.api import evaluate, load_segmenter, train
+from segmentation import config, evaluate, load_segmenter, train
 from segmentation.metrics.scores import pixel_loss
 from segmentation.models.feeds import TokenFeed
 from segmentation.training import stages
@@ -121,7 +120,7 @@ def test_two_devices_learn_what_one_does(tmp_path):
 import fridgesnap_ml, tensorflow as tf
 tf.config.set_logical_device_configuration(
     tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2)
-from segmentation.api import train
+from segmentation import train
 from segmentation.training import stages
 from segmentation import config
 from data_tools.support.errors import InputError

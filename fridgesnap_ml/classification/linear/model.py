@@ -9,7 +9,7 @@ from fridgesnap_ml.classification.linear.open_set import OpenSetScore, dense
 from fridgesnap_ml.classification.linear.pooled import unit_parts_layers
 from fridgesnap_ml.core.backbones.attach import attach
 from fridgesnap_ml.core.backbones.registry import get_backbone
-from fridgesnap_ml.core.serving.engines import ANSWER, FEATURES
+from fridgesnap_ml.core.serving.engines import FEATURES, with_answer
 
 
 def attach_probe(recipe: Probe) -> tuple[keras.KerasTensor, keras.KerasTensor]:
@@ -25,18 +25,3 @@ def probe_model(
     pixels: keras.KerasTensor, features: keras.KerasTensor, head: Linear, open_set: OpenSetScore
 ) -> keras.Model:
     return with_answer(pixels, dense(features, head, "logits"), open_set.layers(features))
-
-
-def with_answer(
-    pixels: keras.KerasTensor, logits: keras.KerasTensor, known: keras.KerasTensor | None
-) -> keras.Model:
-    """Build a model whose only output is the probabilities.
-
-    Keras saves only layers that lead to an output. So `known` is concatenated to the probabilities
-    in the layer `ANSWER`, and sliced off again.
-    """
-    probabilities = layers.Softmax(name="probabilities")(logits)
-    if known is None:
-        return keras.Model(pixels, probabilities)
-    known = layers.Activation("sigmoid", name="known")(known)
-    return keras.Model(pixels, layers.Concatenate(name=ANSWER)([probabilities, known])[:, :-1])

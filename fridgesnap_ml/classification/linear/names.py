@@ -12,7 +12,7 @@ from fridgesnap_ml import vocabulary
 from fridgesnap_ml.classification.linear.lda import Linear, folds
 from fridgesnap_ml.classification.linear.open_set import WordScore, lowest_kept
 from fridgesnap_ml.core.backbones.spec import Backbone
-from fridgesnap_ml.core.features.text import embed_texts
+from fridgesnap_ml.core.features.text import embed_texts, mean_embeddings
 from fridgesnap_ml.core.numerics import unit_length
 
 _PROMPTS = (
@@ -71,9 +71,7 @@ def _described(backbone: Backbone, classes: Mapping[str, Sequence[str]]) -> np.n
         + [prompt.format(text) for text in others for prompt in prompts[: len(prompts) // 2]]
         for name, others in classes.items()
     ]
-    vectors = embed_texts(backbone, [text for own in texts for text in own])
-    ends = np.cumsum([len(own) for own in texts])
-    return unit_length(np.array([each.sum(0) for each in np.split(vectors, ends[:-1])]))
+    return mean_embeddings(backbone, texts)
 
 
 class Names:

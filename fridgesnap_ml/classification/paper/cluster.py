@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from data_tools.datasets.manifest import Manifest
 from data_tools.support.errors import InputError
@@ -19,15 +20,16 @@ from fridgesnap_ml.core.backbones.registry import REGISTERED
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.record import Record
 from fridgesnap_ml.core.training.cluster import extracting_on
+from fridgesnap_ml.core.training.keras_objects import GIVEN
 from fridgesnap_ml.core.training.losses import Loss
 from fridgesnap_ml.core.training.tracking import Tracking
 
 
-def _train(
-    folder: Path, manifest: Manifest, trial: Trial, tracking: Tracking, loss: Loss | None, own: dict
-) -> Record:
-    REGISTERED.update(own)  # the backbones that the user registered in the main process
-    return execute(Run(folder), manifest, trial, tracking, loss)
+def _train(backbones: dict, objects: dict, folder: Path, *arguments: Any) -> Record:
+    """A worker first learns the names that the user gave in the main process."""
+    REGISTERED.update(backbones)
+    GIVEN.update(objects)
+    return execute(Run(folder), *arguments)
 
 
 @contextmanager
@@ -44,7 +46,9 @@ def executor_for(
         for trial in trials:
             try:
                 head_features(trial, manifest)
-                ready.append((run.folder.absolute(), manifest, trial, tracking, loss, REGISTERED))
+                ready.append(
+                    (REGISTERED, GIVEN, run.folder.absolute(), manifest, trial, tracking, loss)
+                )
             except InputError as error:
                 yield failed(trial, error)
         yield from cluster.map(_train, ready, "Trials")

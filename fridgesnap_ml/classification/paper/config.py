@@ -1,21 +1,37 @@
 """The classification paper's experiments, as data."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
+from functools import partial
 from typing import Any
 
+from data_tools.support import cli
 from data_tools.support.errors import InputError
 from data_tools.support.files import fingerprint
-from fridgesnap_ml.classification.settings import MAX_SIZE, as_tuple, require_positive
+from fridgesnap_ml.classification.linear.config import MAX_SIZE
 from fridgesnap_ml.core.backbones.registry import get_backbone
+from fridgesnap_ml.core.settings import Settings, setting
+from fridgesnap_ml.core.training.keras_objects import (
+    ACTIVATIONS,
+    GIVEN,
+    OPTIMIZERS,
+    activation_name,
+    optimizer_name,
+)
+from fridgesnap_ml.core.training.recipe import (
+    backbone_setting,
+    batch_setting,
+    epochs_setting,
+    optimizer_setting,
+    rate_setting,
+    size_setting,
+)
 
 # Table 2.
 BACKBONES = ("vgg16", "vgg19", "inception_v3", "resnet50", "mobilenet", "densenet121", "xception")
-# Table 3, in the order in which the paper tunes them.
-OPTIMIZERS = ("sgd", "adam", "rmsprop", "adagrad", "adamax", "nadam")
+# Table 3, with `OPTIMIZERS` and `ACTIVATIONS`.
 SIZES = (80, 120, 160, 224)
 DROPOUTS = (0.1, 0.5)
-ACTIVATIONS = ("relu", "sigmoid", "tanh", "swish", "gelu")
 # Table 4 trains the winners again at this batch size.
 FINAL_BATCH_SIZE = 32
 
@@ -34,56 +50,54 @@ EXTRA_FACTORS = {
     "fine_tune": "fine_tune",
 }
 # What the paper leaves as future work. A run stores one of these only where it is used.
-SWITCHES = {
-    "class_weights": "weigh the photos so that all classes count alike",
-    "augment": "train on cached crops and flips too",
-    "fine_tune": "go on to train the backbone's last blocks from the labels",
-}
-_EXTENSIONS = ("pooling", *SWITCHES)
+_EXTENSIONS = ("pooling", "class_weights", "augment", "fine_tune")
+CLASS_WEIGHTS = "Weigh the examples so that all classes count alike."
+AUGMENT = "Train on crops and flips too."
+_FINE_TUNE = "Go on to train the backbone's last blocks from the labels."
+patience_setting = partial(
+    setting, help="The epochs to wait for a better validation accuracy.", parse=cli.positive
+)
 
 
 @dataclass(frozen=True)
-class Trial:
+class Trial(Settings):
     """A frozen base under Flatten, Dense, Dropout and softmax. The defaults are the baseline's."""
 
-    backbone: str = "densenet121"
-    size: int = 160
-    optimizer: str = "rmsprop"
-    dropout: float = 0.5
-    activation: str = "relu"
-    batch_size: int = 16
-    learning_rate: float = 0.001
-    hidden_units: int = 1024
-    max_epochs: int = 50
-    patience: int = 5  # on validation accuracy; the paper gives neither the number nor the metric
+    backbone: str = backbone_setting("densenet121")
+    size: int = size_setting(160)
+    optimizer: str = optimizer_setting("rmsprop")
+    dropout: float = setting(0.5, "The share of the head's units to drop.", cli.share)
+    activation: str = setting(
+        "relu",
+        "The head's: any of Keras's by name. In Python also a function or a layer.",
+        str,
+        convert=activation_name,
+    )
+    batch_size: int = batch_setting(16)
+    learning_rate: float = rate_setting(0.001)
+    hidden_units: int = setting(1024, "The width of the head.", cli.positive)
+    max_epochs: int = epochs_setting(50)
+    patience: int = patience_setting(5)  # the paper gives neither the number nor the metric
     scaling: str = "native"
     seed: int = 0
-    pooling: str = "flatten"
-    class_weights: bool = False
-    augment: bool = False
-    fine_tune: bool = False
+    pooling: str = setting(
+        "flatten", "What the head reads of the feature map.", str, choices=POOLINGS
+    )
+    class_weights: bool = setting(False, CLASS_WEIGHTS, bool)
+    augment: bool = setting(False, AUGMENT, bool)
+    fine_tune: bool = setting(False, _FINE_TUNE, bool)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         get_backbone(self.backbone)
-        choices = {"optimizer": OPTIMIZERS, "activation": ACTIVATIONS, "scaling": SCALINGS}
-        choices["pooling"] = POOLINGS
-        for name, valid in choices.items():
-            if (value := getattr(self, name)) not in valid:
-                raise InputError(f"unknown {name} {value!r}; choose from {', '.join(valid)}")
-        for name in SWITCHES:
-            if not isinstance(value := getattr(self, name), bool):
-                raise InputError(f"{name} is True or False, got {value!r}")
         if not 32 <= self.size <= MAX_SIZE:
             raise InputError(f"a size must be 32 to {MAX_SIZE} px, got {self.size}")
-        if not 0 <= self.dropout < 1:
-            raise InputError(f"a dropout must be at least 0 and below 1, got {self.dropout}")
+        if self.dropout == 1:
+            raise InputError("a dropout must be at least 0 and below 1, got 1")
         if self.hidden_units > MAX_HIDDEN_UNITS:
             raise InputError(
                 f"a head has at most {MAX_HIDDEN_UNITS} units, got {self.hidden_units}"
             )
-        require_positive(
-            self, "max_epochs", "batch_size", "learning_rate", "hidden_units", "patience"
-        )
 
     @classmethod
     def from_stored(cls, settings: Mapping[str, Any]) -> "Trial":
@@ -94,7 +108,7 @@ class Trial:
     def stored(self) -> dict[str, Any]:
         """Its settings, without the extensions that it does not use."""
         unused = [name for name in _EXTENSIONS if getattr(self, name) == getattr(Trial, name)]
-        return {name: value for name, value in asdict(self).items() if name not in unused}
+        return {x.name: getattr(self, x.name) for x in fields(Trial) if x.name not in unused}
 
     @property
     def key(self) -> str:
@@ -128,69 +142,71 @@ EXTENDED = replace(
 )
 
 
+def _values(default: tuple, help: str, parse: Callable = cli.positive, **more: Any) -> Any:
+    return setting(default, help, parse, many=True, **more)
+
+
+def _switch(help: str) -> Any:
+    """In Python `(False, True)` tries both, as the flag does alone."""
+
+    def on_off_or_both(text: str) -> tuple[bool, ...]:
+        if text not in (states := {"both": (False, True), "on": (True,), "off": (False,)}):
+            raise ValueError
+        return states[text]
+
+    help += " Both values are tried in Table 3."
+    return _values((), help, on_off_or_both, nargs="?", const="both", metavar="on|off|both")
+
+
 @dataclass(frozen=True)
-class Grid:
+class Grid(Settings):
     """What a sweep tries. The defaults are the paper's.
 
-    Attributes:
-        backbones: Compared in step 1. Each list may also be given as one value.
-        optimizers: Tuned first in step 2.
-        sizes: Tuned next, in pixels.
-        dropouts: Tuned next.
-        activations: Tuned last of the paper's factors.
-        epochs: At most this many in each trial.
-        seeds: Each configuration is trained with each, and judged on their mean.
-        tuning_seeds: Seeds for step 2 (Table 3). They override `seeds` there.
-        strategy: "steps" for one factor at a time, or "grid" for the full product.
-        scaling: "native" for each backbone's own preprocessing, or "unit" to divide by 255.
-        single_run: Train close calls with no more seeds than the rest, as the paper does.
-        learning_rates: Tuned after the paper's factors, like each list below. One value holds for
-            every trial, and none keeps the paper's.
-        batch_sizes: Photos in each step.
-        hidden_units: Widths of the head.
-        patiences: Epochs to wait for a better validation accuracy.
-        poolings: Any of "flatten", "avg" and "max".
-        class_weights: `(False, True)` tries both. See `train` for this and the next two.
-        augment: Likewise.
-        fine_tune: Likewise.
+    One value may stand for a list. The lists from `learning_rates` on are tuned after the paper's
+    factors. There one value holds for every trial, and none keeps the paper's.
 
     >>> Grid(backbones="densenet121_tv", epochs=10).backbones
     ('densenet121_tv',)
     """
 
-    backbones: tuple[str, ...] = BACKBONES
-    optimizers: tuple[str, ...] = OPTIMIZERS
-    sizes: tuple[int, ...] = SIZES
-    dropouts: tuple[float, ...] = DROPOUTS
-    activations: tuple[str, ...] = ACTIVATIONS
-    epochs: int = BASELINE.max_epochs
-    seeds: tuple[int, ...] = (0,)
-    strategy: str = "steps"
-    scaling: str = "native"
-    single_run: bool = False
-    learning_rates: tuple[float, ...] = ()
-    batch_sizes: tuple[int, ...] = ()
-    hidden_units: tuple[int, ...] = ()
-    patiences: tuple[int, ...] = ()
-    tuning_seeds: tuple[int, ...] = ()
-    poolings: tuple[str, ...] = ()
-    class_weights: tuple[bool, ...] = ()
-    augment: tuple[bool, ...] = ()
-    fine_tune: tuple[bool, ...] = ()
+    backbones: tuple[str, ...] = _values(BACKBONES, "Compared in step 1.", str)
+    optimizers: tuple[str, ...] = _values(
+        OPTIMIZERS, "Tuned first in step 2: any of Keras's.", str, convert=optimizer_name
+    )
+    sizes: tuple[int, ...] = _values(SIZES, "Tuned next, in pixels.")
+    dropouts: tuple[float, ...] = _values(DROPOUTS, "Tuned next.", cli.share)
+    activations: tuple[str, ...] = _values(
+        ACTIVATIONS, "Tuned last: any of Keras's.", str, convert=activation_name
+    )
+    epochs: int = epochs_setting(BASELINE.max_epochs)
+    seeds: tuple[int, ...] = _values((0,), "Each configuration is judged on their mean.", cli.seed)
+    strategy: str = setting(
+        "steps", "One factor at a time, or the full product.", str, choices=("steps", "grid")
+    )
+    scaling: str = setting(
+        "native", "Each backbone's own, or `unit` to divide by 255.", str, choices=SCALINGS
+    )
+    single_run: bool = setting(False, "Give close calls no more seeds, like the paper.", bool)
+    learning_rates: tuple[float, ...] = _values((), "The paper's is 0.001.", cli.rate)
+    batch_sizes: tuple[int, ...] = _values((), "The paper's is 16, and 32 in Table 4.")
+    hidden_units: tuple[int, ...] = _values((), "Widths of the head. The paper's is 1024.")
+    patiences: tuple[int, ...] = _values((), "Epochs to wait for a better accuracy, usually 5.")
+    tuning_seeds: tuple[int, ...] = _values((), "In place of the seeds, for Table 3.", cli.seed)
+    poolings: tuple[str, ...] = _values((), "Any of flatten, avg and max.", str.lower)
+    class_weights: tuple[bool, ...] = _switch(CLASS_WEIGHTS)
+    augment: tuple[bool, ...] = _switch(AUGMENT)
+    fine_tune: tuple[bool, ...] = _switch(_FINE_TUNE)
 
     def __post_init__(self) -> None:
-        for each in fields(self):
-            if isinstance(each.default, tuple):
-                object.__setattr__(self, each.name, as_tuple(getattr(self, each.name)))
-        if self.strategy not in ("steps", "grid"):
-            raise InputError(f"unknown strategy {self.strategy!r}; choose steps or grid")
-        base = replace(BASELINE, max_epochs=self.epochs, scaling=self.scaling)
+        super().__post_init__()
+        if self.learning_rates and not GIVEN.keys().isdisjoint(self.optimizers):
+            raise InputError("an optimiser object has a rate of its own; leave learning_rates out")
         listed: dict[str, tuple] = self.factors | {"seed": self.seeds}
         for name, values in listed.items():
             if not values:
                 raise InputError(f"the grid needs at least one {name}")
             for value in values:
-                replace(base, **{name: value})  # a Trial checks its own values
+                replace(BASELINE, **{name: value})  # a Trial checks its own values
 
     @property
     def factors(self) -> dict[str, tuple]:

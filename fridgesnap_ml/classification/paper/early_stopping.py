@@ -2,21 +2,21 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from data_tools.datasets.manifest import Manifest
-from data_tools.support.console import progress, say
-from data_tools.support.errors import InputError, one_line
+from data_tools.support.console import progress
+from data_tools.support.errors import InputError
 from data_tools.support.parallel import thread_map
 from fridgesnap_ml.classification.metrics import split_scores
 from fridgesnap_ml.classification.paper.augment import rows_in_epoch
 from fridgesnap_ml.classification.paper.config import Trial
 from fridgesnap_ml.core.features.store import Features
 from fridgesnap_ml.core.runtime.hardware import use_cpu_kernels
+from fridgesnap_ml.core.training.keras_objects import ACTIVATIONS, OPTIMIZERS
 from fridgesnap_ml.core.training.losses import Loss, balanced_weights
 from fridgesnap_ml.core.training.tracking import UNTRACKED, Tracking
 
@@ -62,32 +62,17 @@ def initial_weights(trial: Trial, inputs: int, classes: int) -> list[np.ndarray]
     return weights
 
 
-@cache
-def _fused_head() -> Any:
-    """Return `FusedHead` if a trial step shows that its kernels compile on this processor."""
-    try:
-        from fridgesnap_ml.classification.paper.fused_head import FusedHead
-
-        trial, one = Trial(hidden_units=16), np.zeros(1, int)
-        head = FusedHead(
-            trial, initial_weights(trial, 64, 2), Features(np.ones((1, 64), "f2"), one)
-        )
-        head.train_step(one, one)
-    except Exception as error:  # Numba's and LLVM's errors share no base class
-        say(f"The fast head does not compile here, so Keras trains it ({one_line(error)})")
-        return None
-    return FusedHead
-
-
 def make_head(
     trial: Trial, features: Features, classes: int, in_keras: bool = False, loss: Loss | None = None
 ) -> Head:
     """The fused head where it applies, unless `in_keras` or a `loss` needs a Keras model."""
     weights = initial_weights(trial, math.prod(features.shape), classes)
-    if not (in_keras or loss) and use_cpu_kernels():
-        fused = _fused_head()
-        if fused and fused.supports(*weights[0].shape):
-            return fused(trial, weights, features)
+    is_the_papers = trial.optimizer in OPTIMIZERS and trial.activation in ACTIVATIONS
+    if is_the_papers and not (in_keras or loss) and use_cpu_kernels():
+        from fridgesnap_ml.classification.paper.fused_head import FusedHead
+
+        if FusedHead.supports(*weights[0].shape):
+            return FusedHead(trial, weights, features)
     from fridgesnap_ml.classification.paper.keras_head import KerasHead
 
     return KerasHead(trial, weights, features, loss)

@@ -1,7 +1,7 @@
 """The paper's head in plain Keras: its definition, and how it trains on a GPU or on JAX."""
 
 import gc
-from collections.abc import Callable
+from typing import Any
 
 import keras
 import numpy as np
@@ -10,6 +10,11 @@ from keras import layers
 from fridgesnap_ml.classification.paper.config import Trial
 from fridgesnap_ml.core.features.store import Features
 from fridgesnap_ml.core.runtime.hardware import gpu_count
+from fridgesnap_ml.core.training.keras_objects import (
+    ACTIVATION_LAYER,
+    activation_layer,
+    make_optimizer,
+)
 from fridgesnap_ml.core.training.losses import Loss, on_logits
 
 # Features up to this size stay on the device, which leaves an 8 GB card room for the head.
@@ -23,22 +28,45 @@ def pool(feature_map: keras.KerasTensor, pooling: str) -> keras.KerasTensor:
     return layer()(feature_map)
 
 
-def head_loss(loss: Loss | None, classes: int, ends_in_softmax: bool = True) -> Callable:
-    if not loss:
-        return keras.losses.SparseCategoricalCrossentropy(from_logits=True)
-    return on_logits(loss, (classes,), ends_in_softmax)
+def compile_classifier(
+    model: keras.Model, optimizer: Any, loss: Loss | None, ends_in_softmax: bool = True
+) -> None:
+    """Compile a model that gives logits. `ends_in_softmax` is what a user's `loss` expects."""
+    if loss:
+        loss = on_logits(loss, model.output_shape[1:], ends_in_softmax)
+    model.compile(
+        optimizer,
+        loss or keras.losses.SparseCategoricalCrossentropy(from_logits=True),
+        metrics=[keras.metrics.SparseCategoricalAccuracy("accuracy")],
+    )
 
 
 def add_head(x: keras.KerasTensor, trial: Trial, weights: list[np.ndarray]) -> keras.KerasTensor:
-    """Flatten, Dense, Dropout and the logits, filled with `weights`."""
-    hidden = layers.Dense(
-        trial.hidden_units, trial.activation, kernel_initializer="zeros", name="hidden"
+    """Flatten, Dense, Dropout and the logits, filled with `weights`.
+
+    Those are the two kernels, each with its bias, and between them any of the activation's.
+    """
+    hidden = layers.Dense(trial.hidden_units, kernel_initializer="zeros", name="hidden")
+    activation, top = (
+        activation_layer(trial.activation),
+        layers.Dense(len(weights[-1]), name="logits"),
     )
-    top = layers.Dense(len(weights[-1]), name="logits")
-    x = top(layers.Dropout(trial.dropout, seed=trial.seed)(hidden(layers.Flatten()(x))))
+    x = top(layers.Dropout(trial.dropout, seed=trial.seed)(activation(hidden(layers.Flatten()(x)))))
     hidden.set_weights(weights[:2])
-    top.set_weights(weights[2:])
+    activation.set_weights(weights[2:-2] or activation.get_weights())
+    top.set_weights(weights[-2:])
     return x
+
+
+def head_layers(model: keras.Model) -> list[keras.Layer]:
+    """The layers of `add_head` that may have weights, in order."""
+    return [model.get_layer(name) for name in ("hidden", ACTIVATION_LAYER, "logits")]
+
+
+def head_weight_count(trial: Trial) -> int:
+    activation = activation_layer(trial.activation)
+    activation(keras.Input((trial.hidden_units,)))
+    return 4 + len(activation.weights)
 
 
 class KerasHead:
@@ -50,15 +78,7 @@ class KerasHead:
         self.model = keras.Model(
             inputs, add_head(keras.ops.cast(inputs, "float32"), trial, weights)
         )
-        optimizer = {
-            "class_name": trial.optimizer,
-            "config": {"learning_rate": trial.learning_rate},
-        }
-        self.model.compile(
-            keras.optimizers.get(optimizer),
-            head_loss(loss, len(weights[-1])),
-            metrics=["sparse_categorical_accuracy"],
-        )
+        compile_classifier(self.model, make_optimizer(trial.optimizer, trial.learning_rate), loss)
         self._features = features
         fits = 2 * len(features) * np.prod(features.shape) <= _DEVICE_BYTES
         self._resident = keras.ops.convert_to_tensor(features[:]) if fits and gpu_count() else None

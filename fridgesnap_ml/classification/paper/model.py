@@ -4,15 +4,13 @@ import keras
 import numpy as np
 from keras import KerasTensor, layers
 
-from fridgesnap_ml.classification.linear.model import with_answer
 from fridgesnap_ml.classification.linear.open_set import OpenSetScore
 from fridgesnap_ml.classification.paper.config import Trial
-from fridgesnap_ml.classification.paper.keras_head import add_head, pool
+from fridgesnap_ml.classification.paper.keras_head import add_head, head_weight_count, pool
 from fridgesnap_ml.core.backbones.attach import attach
 from fridgesnap_ml.core.backbones.cut import last_frozen
 from fridgesnap_ml.core.backbones.registry import get_backbone
-
-HEAD_WEIGHTS = 4  # two kernels, each with a bias
+from fridgesnap_ml.core.serving.engines import with_answer
 
 
 def paper_graph(
@@ -33,8 +31,9 @@ def paper_model(
     trial: Trial, weights: list[np.ndarray], open_set: OpenSetScore | None = None
 ) -> keras.Model:
     """The paper's model, from `Fitted.weights`. An `open_set` score reads the mean feature."""
-    pixels, logits, mean = paper_graph(trial, weights[:HEAD_WEIGHTS])
-    if tuned := weights[HEAD_WEIGHTS:]:
+    count = head_weight_count(trial)
+    pixels, logits, mean = paper_graph(trial, weights[:count])
+    if tuned := weights[count:]:
         keras.Model(last_frozen(keras.Model(pixels, mean), mean), mean).set_weights(tuned)
     return with_answer(
         pixels, logits, open_set and open_set.layers(layers.UnitNormalization()(mean))

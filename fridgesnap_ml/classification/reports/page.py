@@ -17,13 +17,15 @@ from fridgesnap_ml.classification.reports.tables import (
 )
 from fridgesnap_ml.core.runs import plots
 from fridgesnap_ml.core.runs.folder import Run
-from fridgesnap_ml.core.runs.report import score_table, write_run_page
+from fridgesnap_ml.core.runs.report import confusion_table, score_table, write_run_page
 
 _HOW_TO_READ = (
     "Everything is chosen on validation (*), and test is only reported. The 95% interval covers "
     "the choice of test photos. `behind` is how far a row trails the chosen one on the same "
     "validation photos, and a row whose interval for that reaches 0 is within noise."
 )
+# What fits across a printed page, beside a table's first column.
+_PRINTED = ("value", "chosen", "train_accuracy", "val_accuracy", "test_accuracy", "test_95%")
 _GALLERIES = {
     "mistakes": ("Most confident mistakes", "Test photos. Some may be wrong labels."),
     "doubted": (
@@ -51,12 +53,14 @@ def write_report(run: Run, winner: str | None) -> None:
     )
 
 
-def _table_section(title: str, table: pd.DataFrame) -> Section:
+def _table_section(title: str, table: pd.DataFrame, is_compact: bool = False) -> Section:
     """Settings that all rows share are said once, which leaves room for the scores."""
     settings = table.columns[1 : table.columns.get_loc("status")].drop("chosen", errors="ignore")
     shared = [name for name in settings if table[name].nunique(dropna=False) == 1]
     note = ", ".join(f"{name.replace('_', ' ')} {table[name].iloc[0]}" for name in shared)
-    return Section(title, note and f"With {note}.", for_reading(table.drop(columns=shared)))
+    shown = for_reading(table.drop(columns=shared))
+    printed = [name for name in shown if name == shown.columns[0] or name in _PRINTED]
+    return Section(title, note and f"With {note}.", shown, printed=printed if is_compact else ())
 
 
 def _comparisons(run: Run) -> Iterator[Section]:
@@ -72,7 +76,7 @@ def _comparisons(run: Run) -> Iterator[Section]:
 
     tables = {name: run.table(name) for name in TITLES if run.has(f"{name}.csv")}
     for name, table in tables.items():
-        yield _table_section(TITLES[name], table)
+        yield _table_section(TITLES[name], table, is_compact=True)
     for name, title in (
         ("table4", "Learning curves (Figure 4)"),
         ("table2", "Learning curves of the backbones"),
@@ -109,6 +113,7 @@ def _winner(run: Run) -> Iterator[Section]:
     labels = run.table("split").query("split == 'test'").label
     targets = pd.Index(classes).get_indexer(labels)
     counts = confusion_matrix(targets, logits.argmax(axis=1), labels=range(len(classes)))
+    run.write_table("confusion", confusion_table(counts, classes))
     run.write_table("per_class", metrics.per_class(targets, logits.argmax(axis=1), classes))
 
     scores = score_table(metrics.summary(logits, targets))

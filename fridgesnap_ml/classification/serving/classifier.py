@@ -1,7 +1,7 @@
 """A saved classifier, in any format, ready to answer."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,16 +13,13 @@ from data_tools.images.inputs import (
     Images,
     InputImage,
     all_images,
-    each_image,
-    is_one_image,
-    one_image,
 )
-from data_tools.support.console import progress, say
-from data_tools.support.errors import InputError, UnreadableImageError
+from data_tools.support.console import progress
+from data_tools.support.errors import InputError
 from data_tools.support.parallel import thread_map
 from fridgesnap_ml.classification.linear.config import BEST
 from fridgesnap_ml.core.features.text import embed_texts
-from fridgesnap_ml.core.numerics import unit_length
+from fridgesnap_ml.core.numerics import distribution_difference, unit_length
 from fridgesnap_ml.core.serving.engines import FEATURES
 from fridgesnap_ml.core.serving.model import SavedModel
 from fridgesnap_ml.core.serving.results import Result
@@ -52,7 +49,7 @@ class Guess:
 
 @dataclass(frozen=True, eq=False)
 class Prediction(Result):
-    """What a classifier says of one photo. It can be indexed and iterated as its `guesses` can.
+    """What a classifier says of one photo.
 
     Attributes:
         guesses: The likeliest classes, best first.
@@ -75,14 +72,17 @@ class Prediction(Result):
     def known(self) -> bool:
         return bool(self.guesses) and self.guesses[0].known
 
-    def __getitem__(self, index: Any) -> Any:
-        return self.guesses[index]
+    @property
+    def caption(self) -> str:
+        text = ", ".join(f"{guess.label} {guess.probability:.1%}" for guess in self.guesses)
+        return text if self.known else f"none of these (nearest: {text})"
 
-    def __iter__(self) -> Iterator[Guess]:
-        return iter(self.guesses)
-
-    def __len__(self) -> int:
-        return len(self.guesses)
+    def rows(self) -> list[dict[str, Any]]:
+        row: dict[str, Any] = {}
+        for rank, guess in enumerate(self.guesses, start=1):
+            suffix = f"_{rank}" if rank > 1 else ""
+            row |= {f"label{suffix}": guess.label, f"probability{suffix}": guess.probability}
+        return [row | {"known": self.known}]
 
     def _draw(self, photo: Image.Image) -> Image.Image:
         from data_tools.images.drawing import for_display, with_caption
@@ -100,9 +100,9 @@ class Prediction(Result):
 class Classifier(SavedModel):
     """A model that names the food in a photo. `load_classifier` opens one. Threads may share it."""
 
-    kinds = ("classifier",)
+    result_type = Prediction
 
-    def predict(self, images: Images, top: int = 3) -> Any:
+    def predict(self, images: Images, top: int = 3) -> Any:  # type: ignore[override]
         """The likeliest classes of one photo, or of many.
 
         Args:
@@ -117,11 +117,14 @@ class Classifier(SavedModel):
         >>> classifier.predict("lunch.jpg").label, len(classifier.predict("photos"))
         ('tomato', 30)
         """
-        if not is_one_image(images):
-            return list(self.predictions(all_images(images), top))
-        image = one_image(images)
-        answer = self.answers(image.square(self.card.size)[np.newaxis])[0]
-        return Prediction(image, self.guesses(answer, top))
+        return super().predict(images, top=top)
+
+    def result(self, image: InputImage, answer: np.ndarray, top: int = 3) -> Prediction:
+        if top < 1:
+            raise InputError(f"top must be at least 1, got {top}")
+        return Prediction(
+            image, [*likeliest(self.card.classes, answer[:-1], top, is_known(answer))]
+        )
 
     def embed(self, images: Images) -> np.ndarray:
         """The features that the model's head reads. It needs the `.keras` file.
@@ -167,32 +170,6 @@ class Classifier(SavedModel):
         """What to look for in a photo, for each class."""
         return self.card.classes
 
-    def predictions(self, images: Iterable[InputImage], top: int) -> Iterator[Prediction]:
-        """Each photo's prediction in order. An iterator is answered a photo at a time."""
-        batches = [images] if isinstance(images, Sequence) else ([image] for image in images)
-        for batch in batches:
-            for image, answer in zip(batch, self.stream(batch), strict=True):
-                if isinstance(answer, UnreadableImageError):
-                    say(f"Left out {image.name}: {answer.cause}")
-                    yield Prediction(image, problem=answer.cause)
-                else:
-                    yield Prediction(image, self.guesses(answer, top))
-
-    def stream(self, images: Iterable[Any]) -> Iterator[np.ndarray | UnreadableImageError]:
-        """Each photo's row of `answers`, in order, or the reason that it has none."""
-
-        def decode(image: InputImage) -> np.ndarray | UnreadableImageError:
-            try:
-                return image.square(self.card.size)
-            except UnreadableImageError as error:
-                return error
-
-        decoded = thread_map(decode, each_image(images))
-        while batch := list(itertools.islice(decoded, _BATCH)):
-            readable = [item for item in batch if isinstance(item, np.ndarray)]
-            answers = iter(self.answers(np.stack(readable)) if readable else [])
-            yield from (next(answers) if isinstance(item, np.ndarray) else item for item in batch)
-
     def answers(self, pixels: np.ndarray) -> np.ndarray:
         """For each picture, the classes' probabilities and then that of its being one of them."""
         return self.answers_with_features(pixels)[0]
@@ -204,18 +181,14 @@ class Classifier(SavedModel):
         lacking = len(self.card.classes) + 1 - answers.shape[1]
         return np.pad(answers, ((0, 0), (0, lacking)), constant_values=1), features
 
-    def guesses(self, answer: np.ndarray, top: int = 3) -> list[Guess]:
-        if top < 1:
-            raise InputError(f"top must be at least 1, got {top}")
-        likeliest, known = np.argsort(-answer[:-1], kind="stable")[:top], is_known(answer)
-        return [Guess(self.card.classes[at], float(answer[at]), bool(known)) for at in likeliest]
-
     def probabilities(self, pixels: np.ndarray) -> np.ndarray:
         return self.answers(pixels)[:, :-1]
 
-    def compared(self, pixels: np.ndarray) -> tuple[np.ndarray, float]:
-        answer = self.answers(pixels)[0]
-        return answer[:-1], float(answer[-1])
+    def difference(self, first: np.ndarray, second: np.ndarray) -> dict[str, float]:
+        return distribution_difference(first[:-1], second[:-1]) | {
+            "known_agreement": float(is_known(first) == is_known(second)),
+            "known_moved": float(abs(first[-1] - second[-1])),
+        }
 
     def is_plausible(self, output: np.ndarray) -> bool:
         count = len(self.card.classes)
@@ -280,3 +253,10 @@ class Classifier(SavedModel):
 
 def is_known(answers: np.ndarray) -> np.ndarray:
     return answers[..., -1] >= 0.5
+
+
+def likeliest(
+    classes: Sequence[str], probabilities: np.ndarray, top: int, known: Any = True
+) -> tuple[Guess, ...]:
+    best = np.argsort(-probabilities, kind="stable")[:top]
+    return tuple(Guess(classes[at], float(probabilities[at]), bool(known)) for at in best)

@@ -1,6 +1,5 @@
 """SigLIP 2's image embedding beside any classifier, whichever engine runs that."""
 
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +8,8 @@ from PIL import Image
 from data_tools.images.decode import read_square, to_square
 from fridgesnap_ml.classification.serving.classifier import Classifier
 from fridgesnap_ml.classification.serving.search import SPEC
-from fridgesnap_ml.core.features.extract import compiled_backbone
+from fridgesnap_ml.core.features.extract import shared_backbone
 from fridgesnap_ml.core.numerics import unit_length
-
-_shared_backbone = cache(compiled_backbone)
 
 
 class Embedder:
@@ -26,7 +23,7 @@ class Embedder:
         """`features` are any that the classifier's engine gave for these pixels."""
         if features is None or not self._is_shared:
             squares = np.array([to_square(Image.fromarray(x), SPEC.size) for x in pixels])
-            features = _shared_backbone(SPEC)(squares)
+            features = shared_backbone(SPEC)(squares)
         return unit_length(features[:, : SPEC.backbone.channels].astype(np.float32))
 
     def of_file(self, path: Path) -> np.ndarray:

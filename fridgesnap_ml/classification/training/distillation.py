@@ -5,7 +5,7 @@ The frozen blocks and the teacher each see a view only once, since both go throu
 """
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,8 +17,9 @@ from scipy.special import softmax
 from data_tools.datasets.manifest import Manifest
 from data_tools.formats.listing import Photo
 from data_tools.images.views import View
-from data_tools.support.console import progress, say
-from fridgesnap_ml.classification.linear.config import BEST, Probe
+from data_tools.support.console import say
+from fridgesnap_ml.classification.feed import Feed
+from fridgesnap_ml.classification.linear.config import BEST, Distillation, Probe
 from fridgesnap_ml.classification.linear.pooled import unit_parts_layers
 from fridgesnap_ml.classification.linear.probe import (
     Descriptions,
@@ -28,8 +29,6 @@ from fridgesnap_ml.classification.linear.probe import (
     fit_probe_on_tuned,
     probe_features,
 )
-from fridgesnap_ml.classification.metrics import split_scores
-from fridgesnap_ml.classification.training.recipes import Distillation
 from fridgesnap_ml.core.backbones.attach import attach
 from fridgesnap_ml.core.backbones.cut import frozen_part, is_transformer, last_frozen
 from fridgesnap_ml.core.backbones.registry import get_backbone
@@ -37,8 +36,8 @@ from fridgesnap_ml.core.features.extract import cached_features
 from fridgesnap_ml.core.features.store import FeatureSpec
 from fridgesnap_ml.core.runs.record import History
 from fridgesnap_ml.core.runtime.hardware import keep_freed_memory
-from fridgesnap_ml.core.training.loop import Batch, FitConfig, fit_resumably, shuffled_batches
-from fridgesnap_ml.core.training.schedules import ScheduledAdam, warm_cosine
+from fridgesnap_ml.core.training.loop import Batch
+from fridgesnap_ml.core.training.schedules import scheduled, warm_cosine
 from fridgesnap_ml.core.training.tracking import Tracking
 
 # Transformers need a lower learning rate than convolutional networks, or they forget their
@@ -71,7 +70,7 @@ def distil(
     tracking: Tracking,
 ) -> Student:
     """Train on the training and unlabelled photos, and keep the result if validation prefers it."""
-    train, val, classes = manifest.indices("train"), manifest.indices("val"), len(manifest.classes)
+    train, classes = manifest.indices("train"), len(manifest.classes)
     photos = [*(manifest.photos[at] for at in train), *manifest.unlabelled]
     goals = _teacher_outputs(manifest, photos, descriptions, tuning.views)
 
@@ -90,45 +89,41 @@ def distil(
     guessed = layers.Dense(goals.shape[-1], kernel_initializer="zeros")(
         layers.Dropout(0.1)(standard)
     )
-    student, both = keras.Model(cuts, guessed), keras.Model(cuts, [features, guessed])
+    student, embedder = keras.Model(cuts, guessed), keras.Model(cuts, features)
     for layer in student.layers:
         layer.trainable = True
 
     length = max(len(photos), min(_SHORTEST_EPOCH, 4 * tuning.views * len(photos)))
 
-    def batches(epoch: int) -> Iterator[Batch]:
-        rng = np.random.default_rng([seed, epoch])
-        for index in shuffled_batches(np.arange(length), tuning.batch_size, rng):
-            repeat, index = np.divmod(index, len(photos))
-            shown = list(zip((index + repeat + epoch) % tuning.views, index, strict=True))
-            inputs = (
-                np.concatenate([views[view][part][at : at + 1] for view, at in shown], dtype="f4")
-                for part in range(len(specs))
-            )
-            yield tuple(inputs), np.array([goals[view, at] for view, at in shown], "f4")
+    def batch(rows: np.ndarray, epoch: int) -> Batch:
+        repeat, index = np.divmod(rows, len(photos))
+        shown = list(zip((index + repeat + epoch) % tuning.views, index, strict=True))
+        parts = (
+            np.concatenate([views[view][part][at : at + 1] for view, at in shown], dtype="f4")
+            for part in range(len(specs))
+        )
+        return tuple(parts), np.array([goals[view, at] for view, at in shown], "f4")
 
-    def outputs(index: np.ndarray) -> list[np.ndarray]:
-        parts = progress(np.array_split(index, -(-len(index) // 64)), "Scoring", unit="batch")
-        answers = [both.predict_on_batch([np.float32(x[part]) for x in whole]) for part in parts]
-        return [np.concatenate(each) for each in zip(*answers, strict=True)]
+    def inputs(index: np.ndarray) -> list:
+        return [np.float32(each[index]) for each in whole]
 
-    def validate() -> dict[str, float]:
-        return split_scores("val", outputs(val)[1][:, :classes], manifest.targets[val])
-
-    steps = -(-length // tuning.batch_size)
-    _compile(student, classes, tuning, steps)
-    config = FitConfig(
-        "Distilling", tuning.max_epochs, steps, batches, validate, "val_accuracy", tuning.patience,
-        tracking=tracking,
-    )  # fmt: skip
+    feed = Feed(manifest, np.arange(length), batch, inputs, tuning.batch_size, [seed])
+    _compile(student, classes, tuning, feed.steps)
 
     def as_it_stands(history: History) -> tuple[Student, float]:
-        tuned_features = outputs(np.arange(len(manifest.photos)))[0]
+        tuned_features = feed.outputs(embedder, np.arange(len(manifest.photos)))[0]
         probe, accuracy = fit_probe_on_tuned(tuned_features, manifest)
         return Student((pixels, features), tuned_features, probe, history), accuracy
 
     start, (frozen, before) = student.get_weights(), as_it_stands([])
-    history, _ = fit_resumably(student, config, folder)
+    history, _ = feed.fit(
+        student,
+        folder,
+        "Distilling",
+        tuning.max_epochs,
+        patience=tuning.patience,
+        tracking=tracking,
+    )
     tuned, after = as_it_stands(history)
     say(f"Validation accuracy is {before:.3f} frozen, and {after:.3f} fine-tuned")
     if after > before:
@@ -166,4 +161,4 @@ def _compile(student: keras.Model, classes: int, tuning: Distillation, steps: in
 
     usual_rate = _LEARNING_RATES["transformer" if is_transformer(student) else "convolutional"]
     rate = warm_cosine(tuning.learning_rate or usual_rate, tuning.max_epochs * steps)
-    student.compile(ScheduledAdam(rate, weight_decay=0.05), loss)
+    student.compile(scheduled(tuning.optimizer, rate, weight_decay=0.05), loss)

@@ -9,7 +9,7 @@ from sklearn.metrics import confusion_matrix
 
 from data_tools.datasets.manifest import Manifest
 from data_tools.formats.listing import Photo
-from data_tools.support.errors import InputError
+from data_tools.support.errors import InputError, option
 from fridgesnap_ml import vocabulary
 from fridgesnap_ml.classification.linear.config import BEST
 from fridgesnap_ml.classification.linear.probe import class_names, fit_linear, probe_features
@@ -26,7 +26,7 @@ def content_problems(photos: list[Photo]) -> list[tuple[str, str, str]]:
     try:
         features = probe_features(BEST, photos)
     except InputError as error:
-        raise InputError(f"{error}; --quick audits without a model") from error
+        raise InputError(f"{error}; {option('quick')} audits without a model") from error
     classes, targets = manifest.classes, manifest.targets
     names = class_names(get_backbone(BEST.backbones[0]), manifest, features.shape[1])
     logits = fit_linear(names, features, manifest, np.arange(len(photos))).held_out_logits

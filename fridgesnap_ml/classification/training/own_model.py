@@ -17,15 +17,17 @@ from data_tools.support.parallel import thread_map
 from fridgesnap_ml.classification.linear.probe import fit_probe_on_tuned
 from fridgesnap_ml.classification.reports import evidence
 from fridgesnap_ml.classification.reports.page import write_report
+from fridgesnap_ml.classification.serving.classifier import Classifier
 from fridgesnap_ml.classification.serving.saving import write_classifier
-from fridgesnap_ml.classification.training.dataset import LabelledPhotos
 from fridgesnap_ml.core.numerics import unit_length
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.record import Record
 from fridgesnap_ml.core.runtime.host import building_models
 from fridgesnap_ml.core.serving.card import UNKNOWN_DATA, checked_class_names
-from fridgesnap_ml.core.serving.engines import ANSWER
-from fridgesnap_ml.core.training.driver import Experiment, drive
+from fridgesnap_ml.core.serving.engines import ANSWER, with_answer
+from fridgesnap_ml.core.training.dataset import Dataset
+from fridgesnap_ml.core.training.driver import drive
+from fridgesnap_ml.core.training.recipe import Storing
 
 if TYPE_CHECKING:
     import keras
@@ -40,7 +42,7 @@ def save_classifier(
     classes: Sequence[str],
     out: str | Path,
     *,
-    trained_on: LabelledPhotos | None = None,
+    trained_on: Dataset | None = None,
     preprocessing: str | Callable = "none",
     size: int | None = None,
 ) -> Run:
@@ -84,13 +86,14 @@ def save_classifier(
         write_own_model(run, manifest, graph, Record(_TRIAL, settings))
         write_report(run, _TRIAL)
 
-    return drive(Experiment("save_classifier", settings, lambda _: manifest, execute), None, out)
+    storing = Storing(command="save_classifier", settings=settings, dataset=manifest, write=execute)
+    return drive(storing, None, out)
 
 
-def _manifest(trained_on: LabelledPhotos | None, classes: list[str]) -> Manifest:
+def _manifest(trained_on: Dataset | None, classes: list[str]) -> Manifest:
     if trained_on is None:
         return Manifest(UNKNOWN_DATA, Path(), [], {}, False, (_NO_DATA,), "", (*classes,))
-    if not isinstance(trained_on, LabelledPhotos):
+    if not (isinstance(trained_on, Dataset) and isinstance(trained_on.checked, Manifest)):
         raise InputError(
             "trained_on= takes what load_dataset returns, so that its splits are known"
         )
@@ -106,11 +109,10 @@ def write_own_model(
     record: Record,
     title: str = "your own model",
     **card_fields: Any,
-) -> None:
+) -> Classifier:
     """Score a flat graph that has a `logits` layer, and write its record, model and evidence."""
     import keras
 
-    from fridgesnap_ml.classification.linear.model import with_answer
     from fridgesnap_ml.core.serving.flat_graph import last_feature_map
 
     start, logits_tensor = time.perf_counter(), graph.get_layer("logits").output
@@ -139,6 +141,7 @@ def write_own_model(
     run.write_record(replace(record, results=results))
     classifier = write_classifier(run.model_path, graph, manifest, [], results, **card_fields)
     evidence.write_evidence(run, manifest, record.trial, title, classifier, features, held_out)
+    return classifier
 
 
 def _run_on(model: "keras.Model", manifest: Manifest) -> list[np.ndarray]:

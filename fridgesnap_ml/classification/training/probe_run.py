@@ -8,7 +8,7 @@ import numpy as np
 
 from data_tools.datasets.manifest import Manifest
 from data_tools.support.console import say
-from fridgesnap_ml.classification.linear.config import BEST, Probe
+from fridgesnap_ml.classification.linear.config import BEST, Distillation, Probe
 from fridgesnap_ml.classification.linear.probe import (
     Descriptions,
     compiled_backbone_key,
@@ -18,7 +18,6 @@ from fridgesnap_ml.classification.linear.probe import (
 from fridgesnap_ml.classification.metrics import split_scores
 from fridgesnap_ml.classification.reports import evidence
 from fridgesnap_ml.classification.serving.saving import write_classifier
-from fridgesnap_ml.classification.training.recipes import Distillation
 from fridgesnap_ml.core.backbones.registry import describe_weights
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.record import History, Record
@@ -56,7 +55,8 @@ def run_probe(
         student = distil(recipe, distillation, manifest, descriptions, folder, seed, tracking)
         fitted, features, history = student.probe, student.features, student.history
         graph = student.graph
-        settings |= {"optimizer": "adamw", "teacher": BEST.backbones[0], **vars(distillation)}
+        settings |= {"teacher": BEST.backbones[0], **vars(distillation)}
+        settings["optimizer"] = distillation.optimizer or "adamw"
     else:
         features = probe_features(recipe, manifest.photos)
         start = time.perf_counter()

@@ -20,7 +20,7 @@ def write(source: ExportSource, path: Path) -> str:
     card, names = source.card, sorted(source.output_names)  # as TensorFlow orders a dictionary
     outputs = {name: f"Identity_{at}".removesuffix("_0") for at, name in enumerate(names)}
     labels = None
-    if source.interface.labels_whole_photo:
+    if source.interface.picks_one_class:
         labels = ct.ClassifierConfig(card.classes, "label", outputs["probabilities"])
     with (
         native_logs_hidden(),
@@ -55,7 +55,7 @@ def write(source: ExportSource, path: Path) -> str:
         spec = model.get_spec()
         for name, output in outputs.items():
             ct.utils.rename_feature(
-                spec, "label_probs" if name == "probabilities" else output, name
+                spec, "label_probs" if labels and name == "probabilities" else output, name
             )
         spec.description.metadata.userDefined["labels"] = source.labels
         ct.models.MLModel(spec, weights_dir=model.weights_dir, skip_model_load=True).save(str(path))

@@ -19,16 +19,18 @@ class Interface:
     Attributes:
         outputs: The layers that become outputs, under their names. The first scores the classes.
         templates: The package whose `templates` folder has the model card, and any `pages`.
-        labels_whole_photo: Whether the first output has one score a class, and not a map of them.
+        picks_one_class: Whether the likeliest class of the first output is the answer.
         pages: The further files to write for a format, by its name.
         tflite_metadata: Custom entries for MediaPipe, by their names.
+        check_photos: The most photos on which an export is compared with the original.
     """
 
     outputs: Sequence[str]
     templates: str
-    labels_whole_photo: bool
+    picks_one_class: bool = False
     pages: Mapping[str, str] = field(default_factory=dict)
     tflite_metadata: Mapping[str, bytes] = field(default_factory=dict)
+    check_photos: int = 500
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from data_tools.images.index import read_unchanged
 from data_tools.images.views import WHOLE, View
 from data_tools.support.console import progress
 from data_tools.support.files import require_space
-from data_tools.support.parallel import thread_map
+from data_tools.support.parallel import once, thread_map
 from fridgesnap_ml.core.backbones.spec import Backbone
 from fridgesnap_ml.core.features.store import Features, FeatureSpec, FeatureStore
 from fridgesnap_ml.core.runtime.compiled import SessionPool, cached_or_compiled
@@ -154,3 +154,6 @@ def make_extractor(spec: FeatureSpec) -> Callable[[Iterable[np.ndarray]], Iterat
     return lambda batches: thread_map(
         lambda batch: np.stack([pool.one_of_many(x) for x in batch]), batches, pool.copies
     )
+
+
+shared_backbone = once(compiled_backbone)  # for those that answer many calls in one process

@@ -45,3 +45,10 @@ def _compiled_encoder(tower: TextTower, key: str) -> Callable[[Sequence[str]], n
         return convert_to_int8(tower.graph())
 
     return partial(tower.encode, SessionPool(cached_or_compiled(key, compile), OnnxSession))
+
+
+def mean_embeddings(backbone: Backbone, groups: Sequence[Sequence[str]]) -> np.ndarray:
+    """A vector of unit length for each group of texts, such as the prompts of one class."""
+    vectors = embed_texts(backbone, [text for group in groups for text in group])
+    ends = np.cumsum([len(group) for group in groups])
+    return unit_length(np.array([part.sum(axis=0) for part in np.split(vectors, ends[:-1])]))

@@ -1,15 +1,19 @@
 """A run folder: tied to one command, one data set and one set of settings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import pandas as pd
 
 from data_tools.datasets.corrections import Corrections
 from data_tools.datasets.stored import read_split
 from data_tools.support.errors import InputError
-from data_tools.support.files import read_csv, read_json, write_csv, write_json
+from data_tools.support.files import read_csv, read_json, unescape_cell, write_csv, write_json
 from fridgesnap_ml.core.runs.record import Record
+
+AnySet = TypeVar("AnySet")
 
 FORMAT = 3
 APPLIED_CORRECTIONS = "applied_corrections.csv"
@@ -79,11 +83,18 @@ class Run:
             The table. Only an empty cell is missing, so "NA" can be a class.
         """
         text = ["path", "label", "class", "predicted", "trial", "value", "given_group"]
-        return read_csv(self.folder / f"{name}.csv", text)
+        return read_csv(self.folder / f"{name}.csv", text).rename(columns=unescape_cell)
 
     def photos(self, split: str) -> list[Path]:
         """Where a split's photos were when the run began."""
         return [p.path for p in read_split(self.folder / "split.csv") if p.split == split]
+
+    def photo_set(self, kind: Callable[..., AnySet]) -> AnySet:
+        """Its photos, for a task whose targets are in their labels."""
+        photos, data = read_split(self.folder / "split.csv"), self.data
+        return kind(
+            data.title, Path(data.root), photos, {}, data.generated, listed=(*data.classes,)
+        )
 
     def write_table(self, name: str, table: pd.DataFrame) -> None:
         write_csv(self.folder / f"{name}.csv", table)

@@ -20,17 +20,11 @@ def with_intervals(score: Callable[[np.ndarray], Scores], photos: int) -> Scores
     blocks of photos is left out in turn. That sees no kind of photo that the sample lacks, so each
     end also allows for a few photos that score 0, or 1. One photo's intervals are 0 to 1.
     """
-    everything = np.arange(photos)
-    blocks = np.array_split(np.random.default_rng(0).permutation(photos), min(photos, _BLOCKS))
-    without_each = [score(np.delete(everything, block)) for block in blocks] if photos > 1 else []
+    without_each = [score(rest) for rest in _without_each_block(photos)]
     result: Scores = {"photos": photos}
     unseen = _UNSEEN_PHOTOS / (photos + 1)
-    for name, value in score(everything).items():
-        others = [each[name] for each in without_each if not math.isnan(each[name])]
-        reach = math.inf
-        if len(others) > 1:
-            error = math.sqrt((len(others) - 1) * np.var(others))
-            reach = float(student_t.ppf(0.975, len(others) - 1)) * error
+    for name, value in score(np.arange(photos)).items():
+        reach = _half_width([each[name] for each in without_each])
         result[name] = value
         if not math.isnan(value):
             result |= {
@@ -38,6 +32,30 @@ def with_intervals(score: Callable[[np.ndarray], Scores], photos: int) -> Scores
                 f"{name}_high": min(1.0, value + math.hypot(reach, unseen * (1 - value))),
             }
     return result
+
+
+def paired_gain(gain: Callable[[np.ndarray], float], photos: int) -> tuple[float, float, float]:
+    """How far one model's score leads another's on the same photos, with its 95% interval.
+
+    `gain` is given the positions of some photos. The interval also allows for one photo of a kind
+    that the sample lacks, on which either model might win outright.
+    """
+    reach = _half_width([gain(rest) for rest in _without_each_block(photos)])
+    value, reach = gain(np.arange(photos)), math.hypot(reach, 1 / (photos + 1))
+    return value, max(value - reach, -1.0), min(value + reach, 1.0)
+
+
+def _without_each_block(photos: int) -> list[np.ndarray]:
+    blocks = np.array_split(np.random.default_rng(0).permutation(photos), min(photos, _BLOCKS))
+    return [np.delete(np.arange(photos), block) for block in blocks] if photos > 1 else []
+
+
+def _half_width(jackknifed: list[float]) -> float:
+    values = [value for value in jackknifed if not math.isnan(value)]
+    if len(values) < 2:
+        return math.inf
+    error = math.sqrt((len(values) - 1) * np.var(values))
+    return float(student_t.ppf(0.975, len(values) - 1)) * error
 
 
 def interval_text(scores: Mapping[str, float], name: str) -> str:

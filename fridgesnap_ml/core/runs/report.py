@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from data_tools.support.console import counted, print_table
@@ -30,6 +31,7 @@ class Evaluation:
         per_class: A table with a row for each class, if the model has scores by class.
         left_out: The files that could not be used, each with the cause.
         notes: Any reason to think that the scores are too good.
+        class_score: The column of `per_class` that sums a class up.
     """
 
     data: str
@@ -37,11 +39,12 @@ class Evaluation:
     per_class: pd.DataFrame | None
     left_out: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    class_score: str = "f1"
 
 
-def print_evaluation(result: Evaluation, as_json: bool, class_score: str) -> None:
+def print_evaluation(result: Evaluation, as_json: bool) -> None:
     """Print tables, or one JSON object whose `per_class_<class_score>` has that column."""
-    table = result.per_class
+    table, class_score = result.per_class, result.class_score
     if as_json:
         scored = {} if table is None else table.set_index("class")[class_score].dropna().to_dict()
         extras: dict[str, object] = {
@@ -68,8 +71,22 @@ def score_table(scores: Mapping[str, float]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["score", "value", "95% interval"], dtype=object)
 
 
+def confusion_table(counts: np.ndarray, classes: Sequence[str]) -> pd.DataFrame:
+    """A row for each true class, and a column for each predicted one."""
+    table = pd.DataFrame(counts, columns=list(classes))
+    table.insert(0, "true class" if "class" in classes else "class", classes)
+    return table
+
+
 def write_run_page(run: Run, title: str, lead: str, sections: Sequence[Section]) -> None:
     """Write a report of any command: its own sections, then what every run records."""
+    epochs = [
+        {"trial": record.trial, "epoch": number, **scores}
+        for record in run.records()
+        for number, scores in enumerate(record.history, start=1)
+    ]
+    if epochs:
+        run.write_table("history", pd.DataFrame(epochs))
     left_out = run.table("left_out")
     hardware = ", ".join(sorted({record.hardware for record in run.records()}))
     facts = {"command": run.command, **run.settings, "hardware": hardware}
@@ -90,7 +107,8 @@ def write_run_page(run: Run, title: str, lead: str, sections: Sequence[Section])
     for section in sections:
         if section.table is not None:
             name = re.sub(r"\W+", "-", section.title.lower().partition(":")[0]).strip("-")
-            write_text(run.folder / "latex" / f"{name}.tex", to_latex(section.table))
+            printed = section.table[list(section.printed or section.table)]
+            write_text(run.folder / "latex" / f"{name}.tex", to_latex(printed))
     write_page(
         run.report_path,
         heading,

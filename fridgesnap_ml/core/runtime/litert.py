@@ -1,5 +1,6 @@
 """Keras models compiled for LiteRT, which is the fastest way to run convolutions on a CPU."""
 
+import re
 import tempfile
 import warnings
 from collections.abc import Sequence
@@ -7,6 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from data_tools.support.console import listed
+from data_tools.support.errors import one_line
 from data_tools.support.host import native_logs_hidden, quiet_loggers
 
 if TYPE_CHECKING:
@@ -15,6 +18,10 @@ if TYPE_CHECKING:
 # Converting in memory is twice as fast as going through a SavedModel, but needs some 25 times the
 # weights' size.
 _LARGE_MODEL = 30_000_000
+
+
+class UnsupportedModelError(ValueError):
+    """A model that LiteRT cannot express. The message names the operations."""
 
 
 def convert(
@@ -36,6 +43,7 @@ def convert(
             each product's input is scaled as it comes, which is what a transformer needs.
     """
     import tensorflow as tf
+    from tensorflow.lite.python.convert_phase import ConverterError
 
     @tf.function(autograph=False)
     def forward(first: tf.Tensor, *others: tf.Tensor) -> tf.Tensor:
@@ -69,7 +77,13 @@ def convert(
             converter.representative_dataset = lambda: ([photo] for photo in photos)
             converter._experimental_calibrate_only = True
             return litert_int8.quantize(converter.convert(), photos)
-        return converter.convert()
+        try:
+            return converter.convert()
+        except ConverterError as error:
+            lacking = re.findall(r"'(tf\.\w+)' op", str(error))
+            raise UnsupportedModelError(
+                listed(dict.fromkeys(lacking)) or one_line(error)
+            ) from error
 
 
 class LiteRtSession:

@@ -1,6 +1,6 @@
-"""Many photos through one function, each with output files of its own."""
+"""The results of many photos, and the files that are written for them."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -9,11 +9,62 @@ from PIL import Image
 
 from data_tools.images.inputs import InputImage, all_images, each_image, given_paths
 from data_tools.images.stems import Stems
-from data_tools.support.console import progress, say
-from data_tools.support.errors import UnreadableImageError
+from data_tools.support.console import progress
+from data_tools.support.errors import InputError, option
+from data_tools.support.files import write_csv
 from data_tools.support.outputs import Outputs
 from data_tools.support.parallel import thread_map
 from fridgesnap_ml.core.serving.results import AnyResult
+
+
+class Writer:
+    """One kind of output.
+
+    Attributes:
+        patterns: Each photo's files, such as `"masks/{}.png"`, where `{}` is its stem.
+        shared_files: The files that all photos share.
+    """
+
+    patterns: Sequence[str] = ()
+    shared_files: Sequence[str] = ()
+
+    def start(self, batch: "PhotoBatch", classes: Sequence[str]) -> None:
+        self.batch = batch
+
+    def add(self, stem: str, result: Any) -> None:
+        """Write one photo's files. Threads may call this."""
+
+    def finish(self) -> None:
+        """Write the shared files. It is called after Ctrl-C too, so that they cover every photo."""
+
+
+class Pictures(Writer):
+    """Each photo with its result drawn on it. `options` are Pillow's for saving."""
+
+    def __init__(self, pattern: str, **options: Any) -> None:
+        self.patterns, self._options = [pattern], options
+
+    def add(self, stem: str, result: Any) -> None:
+        self.batch.save(self.patterns[0].format(stem), result.plot(), **self._options)
+
+
+class Drafts(Writer):
+    """The photos and their results' shapes, as a data set to correct. `skip` counts backgrounds."""
+
+    def __init__(self, format: str, skip: int = 0) -> None:
+        from data_tools.formats.writers import draft_writer
+
+        self._writer, self._skip = draft_writer(format), skip
+        self.patterns, self.shared_files = self._writer.patterns, self._writer.shared_files
+
+    def start(self, batch: "PhotoBatch", classes: Sequence[str]) -> None:
+        self._writer.start(batch.outputs, classes[self._skip :], batch.all_files)
+
+    def add(self, stem: str, result: Any) -> None:
+        self._writer.add(stem, result.image, result.shapes(self._writer.format))
+
+    def finish(self) -> None:
+        self._writer.finish()
 
 
 class PhotoBatch:
@@ -23,78 +74,81 @@ class PhotoBatch:
 
     Args:
         images: One or many photos, of any kind.
-        out: The folder to write, if any.
-        patterns: Each photo's files, such as `"masks/{}.png"`, where `{}` is its stem.
-        others: Any further files that the call writes.
+        out: The folder for the `writers`. Without it they are not used.
+        csv: A file for every result's rows.
     """
 
     def __init__(
         self,
         images: Any,
         out: str | Path | None = None,
-        patterns: Sequence[str] = (),
-        others: Sequence[str] = (),
+        writers: Sequence[Writer] = (),
+        csv: str | Path | None = None,
     ) -> None:
+        if out is None and any(isinstance(writer, Drafts) for writer in writers):
+            raise InputError(f"drafts need {option('out')}, the folder to write them in")
+        self._writers = () if out is None else writers
         # An iterator may be a camera, so it is read a photo at a time unless files need names.
-        self.is_live = isinstance(images, Iterator) and out is None
-        self.images: Iterable[InputImage] = (
-            each_image(images) if self.is_live else all_images(images)
-        )
-        self.outputs: Outputs | None = None
-        self._patterns = patterns
+        is_live = isinstance(images, Iterator) and out is None and not csv
+        self.images: Iterable[InputImage] = each_image(images) if is_live else all_images(images)
+        files = [] if is_live else [image.path for image in self.images if image.path]
+        self._csv = Path(csv) if csv else None
+        if self._csv:
+            self._sheet = Outputs(self._csv.parent, [self._csv.name], files)
         if out is not None:
-            inputs = [*given_paths(images), *(image.path for image in self.images if image.path)]
-            outputs = self.outputs = Outputs(out, others, inputs)
-
-            def has_results(stem: str) -> bool:
-                return any(outputs.has_written(pattern.format(stem)) for pattern in patterns)
-
-            self._stems = Stems(outputs.folder, list(self.images), has_results)
-            outputs.require_replaceable(self.all_files)
+            shared = [name for writer in writers for name in writer.shared_files]
+            self._patterns = [pattern for writer in writers for pattern in writer.patterns]
+            self.outputs = Outputs(out, shared, [*given_paths(images), *files])
+            self.stems = Stems(self.outputs.folder, list(self.images), self._has_results)
+            self.outputs.require_replaceable(self.all_files)
 
     @property
     def all_files(self) -> list[str]:
         """The files of every photo."""
-        return [name for image in self.images for name in self.files_of(image)]
+        return [each.format(self.stems[image]) for image in self.images for each in self._patterns]
 
-    def stem_of(self, image: InputImage) -> str:
-        """The name that its files have, which no other photo's do."""
-        return self._stems[image]
-
-    def files_of(self, image: InputImage) -> list[str]:
-        """Its files' names in the output folder, in the order of the patterns."""
-        return [pattern.format(self._stems[image]) for pattern in self._patterns]
-
-    def map(
-        self,
-        work: Callable[[InputImage], AnyResult],
-        result_type: type[AnyResult],
-        title: str,
-        workers: int | None = 1,
-    ) -> Generator[AnyResult, None, None]:
-        """Each photo's result, in order. One that cannot be read gets only its `problem`.
-
-        Closing the iterator waits for the photos that other threads have begun.
-        """
-
-        def attempt(image: InputImage) -> AnyResult:
-            try:
-                if self.outputs:
-                    self._stems.record(image)
-                return work(image)
-            except UnreadableImageError as error:
-                say(f"Left out {image.name}: {error.cause}")
-                return result_type(image, problem=error.cause)
-
+    def written(
+        self, results: Iterator[AnyResult], classes: Sequence[str], title: str
+    ) -> Iterator[AnyResult]:
+        """Pass on the photos' results, each once its files are written."""
+        for writer in self._writers:
+            writer.start(self, classes)
         if not isinstance(self.images, list):
-            yield from map(attempt, self.images)
-        elif workers == 1 or len(self.images) == 1:
-            yield from progress(map(attempt, self.images), title, len(self.images))
-        else:
-            with closing(thread_map(attempt, self.images, workers)) as results:
-                yield from progress(results, title, len(self.images))
+            return results
+        return self._written(results, title, len(self.images))
 
     def save(self, name: str, picture: Image.Image, **options: Any) -> None:
-        assert self.outputs is not None
         with self.outputs.write(name) as draft:
             picture.save(draft, **options)
+
+    def _has_results(self, stem: str) -> bool:
+        return any(self.outputs.has_written(pattern.format(stem)) for pattern in self._patterns)
+
+    def _written(self, results: Iterator[AnyResult], title: str, count: int) -> Iterator[AnyResult]:
+        def write(result: AnyResult) -> AnyResult:
+            if not result.problem:
+                self.stems.record(result.image)
+                for writer in self._writers:
+                    writer.add(self.stems[result.image], result)
+            return result
+
+        rows = []
+        done = thread_map(write, results) if self._writers else (each for each in results)
+        try:
+            with closing(done):  # which waits for the photos that other threads have begun
+                for result in progress(done, title, count):
+                    if self._csv:
+                        own = [{}] if result.problem else result.rows() or [{}]
+                        rows += [{"path": result.image.name, **row} for row in own]
+                        rows[-1]["problem"] = result.problem
+                    yield result
+        finally:
+            for writer in self._writers:
+                writer.finish()
+        if self._csv and rows:
+            import pandas as pd
+
+            columns = dict.fromkeys(["path", *result.columns, *pd.DataFrame(rows)])
+            del columns["problem"]
+            with self._sheet.write(self._csv.name) as draft:
+                write_csv(draft, pd.DataFrame(rows, columns=[*columns, "problem"]))

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from data_tools.datasets.training_photos import TrainingPhotos
 from data_tools.support.console import listed
@@ -33,7 +33,7 @@ _MALFORMED = (KeyError, ValueError, TypeError, AttributeError, EOFError, Runtime
 
 @dataclass(frozen=True)
 class Card:
-    kind: str  # "classifier", "segmenter" or "multi-label"
+    kind: str  # its task's name
     classes: list[str]
     size: int
     cam_layers: list[str]
@@ -45,6 +45,7 @@ class Card:
     compiled_backbone: str = ""  # the cache key of the 8-bit backbone that the head was fitted on
     from_names: bool = False  # a segmenter whose file holds only a head for the shared backbones
     training_photos: TrainingPhotos | None = None  # version 1 has no such record
+    extras: dict[str, Any] = field(default_factory=dict)  # what only its own task reads
 
     def __post_init__(self) -> None:
         names = [*self.classes, *self.cam_layers]
@@ -84,7 +85,7 @@ def attach_card(path: Path, card: Card) -> None:
 
 
 def read_card(path: Path, *kinds: str) -> Card:
-    """The card of a model of one of `kinds`, after checking that the whole file is undamaged."""
+    """A model's card, after checking that the whole file is undamaged, and of any `kinds`."""
     try:
         with zipfile.ZipFile(path) as archive:
             if _MEMBER not in archive.namelist() and "config.json" in archive.namelist():
@@ -113,7 +114,7 @@ def read_card(path: Path, *kinds: str) -> Card:
         raise InputError(
             f"{path} is damaged, or is not a model that fridgesnap-ml saved"
         ) from error
-    if card.kind not in kinds:
+    if kinds and card.kind not in kinds:
         raise InputError(f"{path} is a {card.kind} model; this needs a {' or '.join(kinds)}")
     return card
 

@@ -26,7 +26,7 @@ from fridgesnap_ml.core.runtime.hardware import (
     use_cpu_kernels,
 )
 from fridgesnap_ml.core.runtime.host import building_models
-from fridgesnap_ml.core.runtime.litert import convert
+from fridgesnap_ml.core.runtime.litert import UnsupportedModelError, convert
 from fridgesnap_ml.core.runtime.onnx_runtime import OnnxSession
 from fridgesnap_ml.core.serving.card import Card
 
@@ -159,6 +159,27 @@ class OnnxEngine(Engine):
         return np.stack([self._session(picture) for picture in pixels])
 
 
+def with_answer(
+    pixels: "keras.KerasTensor",
+    logits: "keras.KerasTensor",
+    known: "keras.KerasTensor | None" = None,
+    activation: str = "softmax",
+) -> "keras.Model":
+    """Build a model whose only output is the probabilities.
+
+    Keras saves only layers that lead to an output. So `known` is concatenated to the probabilities
+    in the layer `ANSWER`, and sliced off again.
+    """
+    import keras
+    from keras import layers
+
+    probabilities = layers.Activation(activation, name="probabilities")(logits)
+    if known is None:
+        return keras.Model(pixels, probabilities)
+    known = layers.Activation("sigmoid", name="known")(known)
+    return keras.Model(pixels, layers.Concatenate(name=ANSWER)([probabilities, known])[:, :-1])
+
+
 def with_all_outputs(graph: "keras.Model") -> "keras.Model":
     """The model up to its `ANSWER` layer, if it has one."""
     import keras
@@ -200,10 +221,8 @@ def _fastest_engine(path: Path, card: Card, load: Load) -> Engine:
     if is_compiled(content_key(path, card)) or use_cpu_kernels():
         try:
             return CompiledEngine(path, card, load)
-        except (InputError, OSError, ImportError):
-            raise
-        except Exception:  # the converter's error types are private
-            say(f"{path} cannot be compiled, so it runs in Keras")
+        except UnsupportedModelError as error:
+            say(f"{path} runs in Keras, since LiteRT lacks one of its operations ({error})")
     return KerasEngine(load())
 
 

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from data_tools.images.inputs import Images
-from data_tools.support.files import printable
-from fridgesnap_ml.core.serving.batch import PhotoBatch
+from fridgesnap_ml.core.serving.batch import PhotoBatch, Pictures
 from fridgesnap_ml.core.serving.model import SavedModel
-from fridgesnap_ml.core.serving.results import Explanation
+from fridgesnap_ml.core.serving.results import Explanation, each_result
 
 
 def write_explanations(
@@ -40,20 +38,8 @@ def explain_into(
     model: SavedModel, images: Images, out: str | Path, label: str | None, method: str | None
 ) -> Iterator[tuple[Path, Explanation]]:
     """Write each photo's explanation, and yield it with the picture's path."""
-    batch = PhotoBatch(images, out, [f"{{}}-{method or 'gradcam'}.png"])
-    for result in batch.map(lambda x: model.explain(x, label, method), Explanation, "Explaining"):
-        (name,) = batch.files_of(result.image)
-        if not result.problem:
-            batch.save(name, result.plot())
-        yield Path(out, name), result
-
-
-def print_explanations(model: SavedModel, **options: Any) -> bool:
-    """What both `explain` commands do. Returns whether every photo could be read."""
-    all_read = True
-    for path, result in explain_into(model, **options):
-        if result.problem:
-            all_read = False
-        else:
-            print(f"{printable(path)}: {result.caption}")
-    return all_read
+    pattern = f"{{}}-{method or 'gradcam'}.png"
+    batch = PhotoBatch(images, out, [Pictures(pattern)])
+    results = each_result(lambda x: model.explain(x, label, method), batch.images, Explanation, 1)
+    for result in batch.written(results, model.classes, "Explaining"):
+        yield Path(out, pattern.format(batch.stems[result.image])), result

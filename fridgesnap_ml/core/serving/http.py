@@ -19,7 +19,7 @@ from data_tools.support.errors import InputError, UnreadableImageError
 from fridgesnap_ml.core.serving.model import SavedModel
 from fridgesnap_ml.core.serving.results import Result
 from fridgesnap_ml.core.serving.upload import read_upload
-from fridgesnap_ml.core.serving.web import is_loopback, listen, refuse_other_sites
+from fridgesnap_ml.core.serving.web import is_loopback, refuse_other_sites
 
 MAX_UPLOAD_BYTES = 30_000_000
 MAX_PIXELS = 120_000_000
@@ -49,17 +49,11 @@ class Route:
 def array_of(**fields: str | dict) -> dict[str, Any]:
     """The JSON schema of a list of objects. A string stands for a field of that type."""
     properties = {k: {"type": v} if isinstance(v, str) else v for k, v in fields.items()}
-    return {"type": "array", "items": {"type": "object", "properties": properties}}
+    return list_of("object", properties=properties)
 
 
-def serve_model(model: SavedModel, routes: Mapping[str, Route], host: str, port: int) -> None:
-    """Answer requests until Ctrl-C."""
-
-    def ready(address: str) -> None:
-        print(f"POST a photo to {address}/predict (Ctrl-C stops it)", flush=True)
-
-    service = create_service(model, routes, token_for(host))
-    listen(service, host, port, ready, threads=MAX_REQUESTS + 4)
+def list_of(type: str, **more: Any) -> dict[str, Any]:
+    return {"type": "array", "items": {"type": type, **more}}
 
 
 def token_for(host: str) -> str | None:

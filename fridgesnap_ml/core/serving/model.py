@@ -1,6 +1,8 @@
 """A saved model of any task: its card, and the engine that runs it."""
 
+import itertools
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,11 +12,18 @@ import numpy as np
 
 from data_tools.datasets.training_photos import TrainingPhotos
 from data_tools.images.index import open_index
-from data_tools.images.inputs import InputImage, OneImage, one_image
-from data_tools.support.console import listed, say
-from data_tools.support.errors import InputError, one_line
+from data_tools.images.inputs import (
+    Images,
+    InputImage,
+    OneImage,
+    all_images,
+    is_one_image,
+    one_image,
+)
+from data_tools.support.console import listed, progress, say
+from data_tools.support.errors import InputError, UnreadableImageError, one_line
 from fridgesnap_ml.core.runtime.hardware import on_tensorflow
-from fridgesnap_ml.core.serving.card import Card, read_card
+from fridgesnap_ml.core.serving.card import Card
 from fridgesnap_ml.core.serving.engines import (
     ENGINES,
     CompiledEngine,
@@ -22,20 +31,21 @@ from fridgesnap_ml.core.serving.engines import (
     KerasEngine,
     load_keras,
 )
-from fridgesnap_ml.core.serving.results import Explanation
+from fridgesnap_ml.core.serving.results import Explanation, Result, attempted
 
 if TYPE_CHECKING:
     import keras
 
     from fridgesnap_ml.core.serving.gradcam import GradCam
 
-# Beside an export whose training photos' fingerprints would make it too large for an app.
+# Sidecar file for the training photos' fingerprints, where they are too large to embed.
 FINGERPRINTS_FILE = "training-photos.bin"
 FOODS = "foods"
+_BATCH = 16
 
 
 def is_ready_model(model: object) -> bool:
-    """Whether a user means `foods`, the model of either task that needs no training."""
+    """Whether a user means `foods`, a task's model that needs no training."""
     if model == FOODS and any(Path(FOODS, f"model{suffix}").is_file() for suffix in ENGINES):
         raise InputError(
             f"{FOODS!r} is both the ready model and a model's folder here; write ./{FOODS} for "
@@ -55,22 +65,16 @@ def model_file(path: str | Path) -> Path:
 
 
 class SavedModel(ABC):
-    """What classifiers and segmenters share. `path` is None for a model that was never loaded."""
+    """What every task's models share. `path` is None for a model that was never loaded."""
 
-    kinds: ClassVar[tuple[str, ...]]  # the kinds of model that this class can load
+    result_type: ClassVar[type[Result]]
 
     def __init__(self, card: Card, engine: Engine, path: Path | None = None) -> None:
         self.card, self.engine, self.path = card, engine, path
 
     @classmethod
-    def load(cls, path: str | Path | Self, *kinds: str) -> Self:
-        """Open a model file, or the folder that holds one, and check that it is whole."""
-        if not isinstance(path, str | Path):
-            if not isinstance(path, cls) or path.card.kind not in (kinds or cls.kinds):
-                raise InputError(f"a model is a path or a loaded {cls.__name__}, got {path!r}")
-            return path
-        path = model_file(path)
-        card = read_card(path, *(kinds or cls.kinds))
+    def open(cls, path: Path, card: Card) -> "SavedModel":
+        """Open a model's file, given its card, and check that it runs."""
         if path.suffix not in ENGINES:
             raise InputError(f"{path} must keep its suffix, one of {', '.join(ENGINES)}")
         try:
@@ -112,6 +116,46 @@ class SavedModel(ABC):
         """The graph's output for a batch of `(size, size, 3)` RGB pictures in 0-255."""
         return self.engine(self._as_input(pixels))
 
+    def answers(self, pixels: np.ndarray) -> np.ndarray:
+        """The same in the form that results and scores are made from."""
+        return self.outputs(pixels)
+
+    def answer_of(self, image: InputImage) -> np.ndarray:
+        return self.answers(image.square(self.card.size)[np.newaxis])[0]
+
+    def stream(self, images: Iterable[Any]) -> Iterator[np.ndarray | UnreadableImageError]:
+        """Each photo's answer, in order, or the reason that it has none."""
+        decoded = attempted(lambda x: x.square(self.card.size), all_images(images))
+        while batch := list(itertools.islice(decoded, _BATCH)):
+            readable = [item for item in batch if isinstance(item, np.ndarray)]
+            answers = iter(self.answers(np.stack(readable)) if readable else [])
+            yield from (next(answers) if isinstance(item, np.ndarray) else item for item in batch)
+
+    def results(self, images: Iterable[InputImage], **options: Any) -> Iterator[Any]:
+        """Each photo's result, in order. An iterator is answered a photo at a time."""
+        for batch in [images] if isinstance(images, Sequence) else ([image] for image in images):
+            for image, answer in zip(batch, self.stream(batch), strict=True):
+                if isinstance(answer, UnreadableImageError):
+                    yield self.result_type.failed(image, answer)
+                else:
+                    yield self.result(image, answer, **options)
+
+    def predict(self, images: Images, **options: Any) -> Any:
+        """What the model says of one photo, or of many.
+
+        Args:
+            images: One or many photos.
+
+        Returns:
+            One result for one photo, which must be readable. For a folder, a batch or a list, a
+            list of them.
+        """
+        if is_one_image(images):
+            image = one_image(images)
+            return self.result(image, self.answer_of(image), **options)
+        photos = all_images(images)
+        return list(progress(self.results(photos, **options), "Predicting", len(photos)))
+
     def _as_input(self, pixels: np.ndarray) -> np.ndarray:
         return pixels.astype(np.float32) * (self.card.input_max / 255)
 
@@ -120,12 +164,12 @@ class SavedModel(ABC):
         """Whether one picture's output could be that of a model with this card."""
 
     @abstractmethod
-    def probabilities(self, pixels: np.ndarray) -> np.ndarray:
-        """For a batch of pictures, with the classes on the last axis."""
+    def result(self, image: InputImage, answer: np.ndarray) -> Result:
+        """What users get for a photo that has this answer."""
 
-    def compared(self, pixels: np.ndarray) -> tuple[np.ndarray, float | None]:
-        """What an export must reproduce for one picture: probabilities, and any `known`."""
-        return self.probabilities(pixels)[0], None
+    @abstractmethod
+    def difference(self, first: np.ndarray, second: np.ndarray) -> dict[str, float]:
+        """Of two answers for one photo, their `agreement` and the share of `probability_moved`."""
 
     def explain(
         self, image: OneImage | InputImage, label: str | None = None, method: str | None = None
@@ -203,6 +247,10 @@ class SavedModel(ABC):
             "folder that it was written to, or train it again"
         )
         return own or TrainingPhotos(complete=False)
+
+    def averaged_extras(self, members: Sequence[Self]) -> dict[str, Any]:
+        """The card's `extras` for an ensemble whose classes are in this model's order."""
+        return {}
 
     def card_with(self, **changes: Any) -> Card:
         """The card for a copy that leaves this model's run folder."""

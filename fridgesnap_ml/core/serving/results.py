@@ -2,16 +2,21 @@
 
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from PIL import Image
 
 from data_tools.images.inputs import InputImage
-from data_tools.support.errors import InputError
+from data_tools.support.console import say
+from data_tools.support.errors import InputError, UnreadableImageError
+from data_tools.support.parallel import thread_map
+
+if TYPE_CHECKING:
+    from data_tools.formats.shapes import Shape
 
 SHOWN_SIDE = 1280
 _IN_A_NOTEBOOK = 480
@@ -27,8 +32,14 @@ class Result(ABC):
         problem: Why the photo could not be read. It is empty if it could.
     """
 
+    columns: ClassVar[tuple[str, ...]] = ()  # those that a spreadsheet has even without `rows`
     image: InputImage = field(repr=False)
     problem: str = field(default="", kw_only=True)
+
+    @classmethod
+    def failed(cls, image: InputImage, error: UnreadableImageError) -> Self:
+        say(f"Left out {image.name}: {error.cause}")
+        return cls(image, problem=error.cause)
 
     @property
     def path(self) -> Path | None:
@@ -44,6 +55,19 @@ class Result(ABC):
         """The result as plain data, which `json.dumps` takes. The commands print the same."""
         path = None if self.path is None else str(self.path)
         return {"path": path} | ({"problem": self.problem} if self.problem else self._fields())
+
+    @property
+    def caption(self) -> str:
+        """The result in one line."""
+        raise NotImplementedError
+
+    def rows(self) -> list[dict[str, Any]]:
+        """The result as rows of a spreadsheet."""
+        return [self._fields()]
+
+    def shapes(self, format: str) -> list["Shape"]:
+        """What a labelling tool can correct, for a data set in this format."""
+        raise NotImplementedError
 
     def _repr_png_(self) -> bytes | None:
         if self.problem:
@@ -63,9 +87,40 @@ class Result(ABC):
 AnyResult = TypeVar("AnyResult", bound=Result)
 
 
-def collected(results: Iterator[AnyResult], stream: bool) -> Any:
-    """The results in a list or, to `stream` them, as they come."""
-    return results if stream else list(results)
+def attempted(
+    work: Callable[[InputImage], Any], images: Iterable[InputImage], workers: int | None = None
+) -> Iterator[Any]:
+    """What `work` gives for each photo, in order, or the error of one that cannot be read.
+
+    An iterator may be a camera, so it is read no further than the photo that is asked for.
+    """
+
+    def attempt(image: InputImage) -> Any:
+        try:
+            return work(image)
+        except UnreadableImageError as error:
+            return error
+
+    if isinstance(images, Iterator) or workers == 1:
+        return map(attempt, images)
+    return thread_map(attempt, images, workers)
+
+
+def each_result(
+    work: Callable[[InputImage], AnyResult],
+    images: Iterable[InputImage],
+    result_type: type[AnyResult],
+    workers: int | None = None,
+) -> Iterator[AnyResult]:
+    """The same, where a photo that cannot be read gets a result with only its `problem`."""
+
+    def result_of(image: InputImage) -> AnyResult:
+        try:
+            return work(image)
+        except UnreadableImageError as error:
+            return result_type.failed(image, error)
+
+    return attempted(result_of, images, workers)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,17 +3,19 @@
 import json
 import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any
 
 import pandas as pd
 from filelock import FileLock, Timeout
 
+from data_tools.datasets.folds import Fold, folds_of
 from data_tools.datasets.in_memory import is_written_from_memory
 from data_tools.datasets.location import without_format
+from data_tools.datasets.photo_set import PhotoSet
+from data_tools.datasets.sources import Data
 from data_tools.support.console import say
 from data_tools.support.errors import InputError, option
 from data_tools.support.files import fingerprint, write_json
@@ -23,6 +25,7 @@ from fridgesnap_ml.core.runs.folder import FORMAT, DataNote, Run
 from fridgesnap_ml.core.runs.folds import folds_table
 from fridgesnap_ml.core.runtime.hardware import versions, where_training_runs
 from fridgesnap_ml.core.runtime.host import building_models
+from fridgesnap_ml.core.training.recipe import Experiment
 
 _LOCK, _OWN_PHOTOS = ".lock", "photos"
 # All that a run writes before it has a result, with the report on trials that failed.
@@ -33,109 +36,62 @@ _FILES_OF_AN_ATTEMPT = re.compile(
 )
 
 
-class DataSet(Protocol):
-    """Checked and split data, of any kind."""
-
-    @property
-    def title(self) -> str: ...
-    @property
-    def root(self) -> Path: ...
-    @property
-    def address(self) -> str: ...
-    @property
-    def identity(self) -> str: ...
-    @property
-    def generated(self) -> bool: ...
-    @property
-    def classes(self) -> list[str]: ...
-    @property
-    def left_out(self) -> dict[str, str]: ...
-    @property
-    def notes(self) -> tuple[str, ...]: ...
-    @property
-    def summary(self) -> str: ...
-    @property
-    def other_inputs(self) -> dict[str, str]: ...
-    def table(self) -> pd.DataFrame: ...
-
-
-Data = TypeVar("Data", bound=DataSet)
-
-
-@dataclass(frozen=True)
-class Experiment(Generic[Data]):
-    """What a training command does.
-
-    Attributes:
-        command: Its name, which a run folder is tied to.
-        settings: Everything that the user chose. A run folder refuses other values.
-        load: Reads and splits the data, given the run folder whose stored split it should keep.
-        execute: Trains whatever is not yet finished, then writes the model and, last, the report.
-        recipes: What the settings resolve to on this data. An unfinished run refuses others.
-        is_finished: Whether a run folder needs no more work.
-        folds: For cross-validation, a `load` for each fold. Each is a run of its own, in `folds/`.
-        score: The column of `trials.csv` that is averaged over the folds.
-    """
-
-    command: str
-    settings: Mapping[str, Any]
-    load: Callable[[Path | None], Data]
-    execute: Callable[[Run, Data], None]
-    recipes: Callable[[Data], Any] = lambda data: None
-    is_finished: Callable[[Run], bool] = lambda run: run.is_finished
-    folds: Sequence[Callable[[Path | None], Data]] = ()
-    score: str = ""
-
-
-def drive(experiment: Experiment, source: object, out: str | Path | None) -> Run:
-    """Run an experiment on the data at `source` into `out`, going on from what is there.
+def drive(experiment: Experiment, data: Data | None, out: str | Path | None) -> Run:
+    """Run an experiment into `out`, going on from what is there.
 
     Without `out`, the folder is named after the settings and data, so a change starts a new run.
     """
-    if out is None:
-        loaded = experiment.load(None)
-        inputs = [loaded.identity, loaded.classes, loaded.other_inputs]
-        name = fingerprint(_as_stored([experiment.settings, experiment.recipes(loaded), inputs]))
-        out = Path("runs", f"{experiment.command}-{name[:8]}")
-        return drive(replace(experiment, load=lambda _: loaded), source, out)
-    out = Path(out)
-    if isinstance(source, str | Path):
-        require_outside(out, without_format(source)[1])
-    is_new = _has_no_result(out)
-    if not is_new:  # before the slow reading of the data
-        _check_target(out, experiment.command, experiment.settings)
-    data = experiment.load(None if is_new else out)
-    recipes = _as_stored(experiment.recipes(data))
-    with open_run(out, experiment.command, experiment.settings, data, recipes) as run:
-        if not experiment.is_finished(run):
+    out = None if out is None else Path(out)
+    folds = folds_of(experiment.folds)
+    experiment, data = experiment.prepared(data, out)
+    command, settings = experiment.command, experiment.stored()
+
+    def opened(folder: Path, fold: Fold | None = None) -> PhotoSet:
+        is_new = _has_no_result(folder)
+        if not is_new:  # before the slow reading of the data
+            _check_target(folder, command, settings)
+        return experiment.load(data, None if is_new else folder, fold)
+
+    def finished(folder: Path, dataset: PhotoSet, fold: Fold | None = None) -> Run:
+        recipes = _as_stored(experiment.resolved(dataset))
+        with open_run(folder, command, settings, dataset, recipes) as run:
+            if experiment.is_finished(run):
+                return run
             if run.info.get("recipes") not in (None, recipes):
                 raise InputError(
-                    f"{out} holds a run that began with another recipe of the same name; "
+                    f"{folder} holds a run that began with another recipe of the same name; "
                     f"{_choose_another()}"
                 )
-            if source is not None:
+            if data is not None and not fold:
                 say(where_training_runs())
-            if experiment.folds:
-                _cross_validate(experiment, run)
+            if folds and not fold:
+                runs = [cross_validated(folder / "folds" / str(x.number), x) for x in folds]
+                run.write_table("folds", folds_table(runs, experiment.score))
             with building_models():
-                experiment.execute(run, data)
-    return run
+                experiment.fit(run, dataset)
+        return run
 
+    def cross_validated(folder: Path, fold: Fold) -> Run:
+        say(f"Fold {fold.number} of {fold.count}")
+        run = finished(folder, opened(folder, fold), fold)
+        if run.failures:
+            raise InputError(f"fold {fold.number} failed: {run.failures[0].cause}")
+        return run
 
-def _cross_validate(experiment: Experiment, run: Run) -> None:
-    finished = []
-    for number, load in enumerate(experiment.folds, start=1):
-        say(f"Fold {number} of {len(experiment.folds)}")
-        one_fold = replace(experiment, load=load, folds=())
-        finished.append(fold := drive(one_fold, None, run.folder / "folds" / str(number)))
-        if fold.failures:
-            raise InputError(f"fold {number} failed: {fold.failures[0].cause}")
-    run.write_table("folds", folds_table(finished, experiment.score))
+    dataset = None
+    if out is None:
+        dataset = experiment.load(data, None, None)
+        inputs = [dataset.identity, dataset.classes, dataset.other_inputs]
+        name = fingerprint(_as_stored([settings, experiment.resolved(dataset), inputs]))
+        out = Path("runs", f"{command}-{name[:8]}")
+    if isinstance(data, str | Path):
+        require_outside(out, without_format(data)[1])
+    return finished(out, dataset or opened(out))
 
 
 @contextmanager
 def open_run(
-    folder: Path, command: str, settings: Mapping[str, Any], data: DataSet, recipes: Any = None
+    folder: Path, command: str, settings: Mapping[str, Any], data: PhotoSet, recipes: Any = None
 ) -> Iterator[Run]:
     """Start a run, or open the same one again, while no other process can."""
     folder.mkdir(parents=True, exist_ok=True)

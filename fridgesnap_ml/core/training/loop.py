@@ -38,7 +38,7 @@ class FitConfig:
 
 
 def fit_resumably(model: keras.Model, config: FitConfig, folder: Path) -> tuple[History, int]:
-    """Train a model compiled with `ScheduledAdam`, with checkpoints in `folder`.
+    """Train a model whose optimiser is `scheduled`, with checkpoints in `folder`.
 
     It is left at its best epoch. Returns the history and that epoch's number, which is 0 for the
     starting weights.

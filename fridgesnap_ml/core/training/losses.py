@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -20,8 +21,8 @@ def on_logits(given: Loss, shape: tuple[int, ...], ends_in_softmax: bool) -> Cal
     """A loss as a function of class indices and logits. `shape` is that of one example's logits.
 
     One of Keras's own is handed what it expects: one-hot labels unless it is sparse, and
-    probabilities unless it has `from_logits`. Any other is handed the indices and, as in Keras,
-    what the model outputs.
+    probabilities unless it has `from_logits`. Any other is handed what the model outputs, as in
+    Keras, with the indices or, if it only works with those, one-hot labels.
     """
     import keras
     from keras import ops
@@ -37,15 +38,23 @@ def on_logits(given: Loss, shape: tuple[int, ...], ends_in_softmax: bool) -> Cal
     if isinstance(loss, keras.losses.Loss) and loss.reduction != "sum":
         loss = loss.call
 
-    def adapted(labels: "KerasTensor", logits: "KerasTensor") -> "KerasTensor":
+    def adapted(labels: "KerasTensor", logits: "KerasTensor", one_hot: bool) -> "KerasTensor":
         labels = ops.reshape(labels, ops.shape(logits)[:-1])
-        if takes_one_hot:
+        if one_hot:
             labels = ops.one_hot(ops.cast(labels, "int32"), logits.shape[-1])
         return loss(labels, logits if takes_logits else keras.activations.softmax(logits))
 
-    if not is_built_in:
-        _require_learnable(adapted, shape, takes_logits)
-    return adapted
+    if is_built_in:
+        return lambda labels, logits: adapted(labels, logits, takes_one_hot)
+    faults = []
+    for one_hot in (False, True):
+        try:
+            _require_learnable(partial(adapted, one_hot=one_hot), shape, takes_logits)
+            return lambda labels, logits: adapted(labels, logits, one_hot)
+        except InputError as error:
+            faults.append(error)
+    # A loss that ran and learnt nothing says more than one that was handed the wrong shape.
+    raise next((error for error in faults if error.__cause__ is None), faults[0])
 
 
 def _require_learnable(loss: Callable, shape: tuple[int, ...], takes_logits: bool) -> None:
@@ -59,7 +68,7 @@ def _require_learnable(loss: Callable, shape: tuple[int, ...], takes_logits: boo
     labels = np.arange(max(classes + 1, math.prod(sides))) % classes
     labels = labels[: math.prod(sides)].reshape(1, *sides) if sides else labels
     truth = ops.convert_to_tensor(labels, "int32" if sides else "float32")  # as in training
-    handed = f"the loss is handed class indices and {'logits' if takes_logits else 'probabilities'}"
+    handed = f"the loss is handed the labels and {'logits' if takes_logits else 'probabilities'}"
 
     def value(answers: np.ndarray, shift: float) -> float:
         logits = 2 * ops.one_hot(answers, classes) + shift
@@ -78,6 +87,11 @@ def describe_loss(given: Loss) -> str:
     if isinstance(given, str):
         _resolved(given)
         return given
+    return content_name(given)
+
+
+def content_name(given: Any) -> str:
+    """The name of a function or of an object's class, with a digest of what it does."""
     name = getattr(given, "__name__", type(given).__name__)
     return f"{name} {fingerprint(_contents(given))[:8]}"
 
@@ -103,7 +117,9 @@ def _contents(loss: Any) -> list[str]:
     function = getattr(type(loss), "call", None) or getattr(loss, "func", loss)
     settings = getattr(loss, "keywords", None) or getattr(loss, "__dict__", {})
     if hasattr(loss, "get_config"):
-        settings = {**settings, **loss.get_config(), "name": ""}
+        # Layers and optimisers also hold state, which changes as they are used.
+        has_state = hasattr(loss, "variables")
+        settings = {**({} if has_state else settings), **loss.get_config(), "name": ""}
     parts = []
     if inspect.isfunction(function) and not function.__module__.startswith("keras."):
         around = inspect.getclosurevars(function)
@@ -112,4 +128,6 @@ def _contents(loss: Any) -> list[str]:
         constants = [each for each in code.co_consts if not inspect.iscode(each)]
         parts = [code.co_code.hex(), repr((code.co_names, constants, function.__defaults__))]
     plain = int | float | str | list | tuple | np.ndarray
+    if isinstance(schedule := settings.get("learning_rate"), dict):
+        parts.append(repr(schedule))
     return parts + [f"{k}={v!r}" for k, v in sorted(settings.items()) if isinstance(v, plain)]

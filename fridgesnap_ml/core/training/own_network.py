@@ -3,11 +3,14 @@
 import random
 import re
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, TypeAlias
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from data_tools.support.errors import InputError, one_line
+from data_tools.support.files import fingerprint
 from fridgesnap_ml.core.runtime.host import building_models
 from fridgesnap_ml.core.serving.output_kind import gives_probabilities
+from fridgesnap_ml.core.training.losses import content_name
 
 if TYPE_CHECKING:
     import keras
@@ -32,6 +35,14 @@ def checked_rows(own: Mapping[str, Builder] | None, taken: tuple[str, ...]) -> d
                 f"a function; got {name!r}"
             )
     return dict(own or {})
+
+
+def own_folder(run_folder: Path, name: str, build: Builder, size: int) -> Path:
+    """Where a further row of a table is trained. It changes with the network."""
+    digest = fingerprint(network_digest(build, size))[:8]
+    if compiled := compiled_in(build, size):
+        digest = fingerprint([digest, [x and content_name(x) for x in compiled.values()]])[:8]
+    return run_folder / "own" / f"{name}-{digest}"
 
 
 def build_own(build: Builder, classes: int, size: int) -> "keras.Model":
@@ -71,6 +82,18 @@ def network_digest(build: Builder, size: int) -> str:
     random.seed(0)  # Keras draws each new layer's seed from this generator
     model = _called(build, 3, size)  # the data is not read yet, and any number of classes will do
     return f"{model_digest(model)}, {len(model.trainable_weights)} trainable"
+
+
+@building_models()
+def compiled_in(build: Builder, size: int) -> dict[str, Any]:
+    """The `optimizer` and `loss` that the function compiles its model with, if it does."""
+    import keras
+
+    model = _called(build, 3, size)
+    if not model.compiled:
+        return {}
+    loss = model.loss[0] if isinstance(model.loss, list | tuple) else model.loss
+    return {"optimizer": model.optimizer, "loss": loss and keras.losses.get(loss)}
 
 
 def _called(build: Builder, classes: int, size: int) -> "keras.Model":

@@ -8,11 +8,13 @@ from typing import Any
 
 import keras
 
+from fridgesnap_ml.core.training.keras_objects import optimizer_parts
+
 
 class ScaledSchedule(keras.optimizers.schedules.LearningRateSchedule):
     """Another schedule, times a `scale` that may change between epochs."""
 
-    def __init__(self, schedule: keras.optimizers.schedules.LearningRateSchedule) -> None:
+    def __init__(self, schedule: Any) -> None:
         self.schedule, self.scale = schedule, 1.0
 
     def __call__(self, step: Any) -> Any:
@@ -22,13 +24,9 @@ class ScaledSchedule(keras.optimizers.schedules.LearningRateSchedule):
         return {"schedule": keras.optimizers.schedules.serialize(self.schedule)}
 
 
-class ScheduledAdam(keras.optimizers.Adam):
-    """Adam on a schedule. With `weight_decay` it is AdamW, as Keras's own Adam is."""
-
-    def __init__(self, schedule: Any, **options: Any) -> None:
-        scaled = ScaledSchedule(schedule)
-        super().__init__(scaled, **options)
-        self.schedule = scaled
+class _SettableRate:
+    schedule: ScaledSchedule
+    iterations: Any
 
     @property
     def learning_rate(self) -> Any:
@@ -40,8 +38,29 @@ class ScheduledAdam(keras.optimizers.Adam):
             self.schedule.scale *= float(rate) / current
 
 
+def scheduled(
+    name: str | None, rate: Any, weight_decay: float | None = None
+) -> keras.optimizers.Optimizer:
+    """The optimiser of this name, at a rate that is a number or a schedule.
+
+    Without a name it is Adam with `weight_decay`, which makes it AdamW.
+    """
+    kind, arguments = optimizer_parts(name or "adam", rate)
+    if name is None:
+        arguments["weight_decay"] = weight_decay
+    rate = arguments["learning_rate"]
+    if not callable(rate):
+        rate = keras.optimizers.schedules.ExponentialDecay(rate, 1, 1.0)
+    schedule = ScaledSchedule(rate)
+    optimizer = type(kind.__name__, (_SettableRate, kind), {})(
+        **arguments | {"learning_rate": schedule}
+    )
+    optimizer.schedule = schedule
+    return optimizer
+
+
 def schedule_of(model: keras.Model) -> ScaledSchedule:
-    """The schedule of a model's `ScheduledAdam`, which may be inside a `LossScaleOptimizer`."""
+    """The schedule of a model's `scheduled` optimiser, which may be in a `LossScaleOptimizer`."""
     return getattr(model.optimizer, "inner_optimizer", model.optimizer).schedule
 
 

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from data_tools.support.cli import require_extra
-
 if TYPE_CHECKING:
     import keras
 
@@ -47,17 +45,6 @@ class Tracking:
 
     callbacks: Callbacks = ()
     tensorboard: Path | None = None
-
-    @classmethod
-    def of(cls, callbacks: Callbacks | None, tensorboard: bool) -> "Tracking":
-        if tensorboard:
-            require_extra("tensorboard.summary", "tensorboard")
-        return cls(callbacks or (), Path("tensorboard") if tensorboard else None)
-
-    def inside(self, run_folder: Path) -> "Tracking":
-        """The same, with TensorBoard's logs in a run's folder."""
-        logs = self.tensorboard and run_folder.absolute() / self.tensorboard
-        return Tracking(self.callbacks, logs)
 
     @contextmanager
     def fit(

@@ -1,0 +1,1 @@
+"""What users call, each written once for every task."""

@@ -1,0 +1,73 @@
+"""A multi-label run's table of trials, its page, and its lines on the console."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from data_tools.support.console import counted, print_table
+from data_tools.support.pages import Section
+from fridgesnap_ml.core.runs.folder import Run
+from fridgesnap_ml.core.runs.intervals import interval_text
+from fridgesnap_ml.core.runs.report import print_paths, score_table, write_run_page
+
+if TYPE_CHECKING:
+    pass
+
+_HOW_TO_READ = (
+    "map is the mean average precision, and macro_f1 the mean F1, over the classes that test "
+    "shows. f1 and the multilabel scores pool every photo and class."
+)
+
+
+def write_report(run: Run) -> None:
+    (record,) = run.records()
+    row = {"trial": record.trial, **record.settings, "status": record.status, **record.results}
+    row |= {"winner": True, "hardware": record.hardware, "data": run.data.title}
+    run.write_table("trials", pd.DataFrame([row]))
+    sections = []
+    if scores := _test_scores(run):
+        sections += [
+            Section("The saved model on test", _HOW_TO_READ, score_table(scores)),
+            Section("Classes, worst first", table=run.table("per_class").sort_values("f1")),
+        ]
+    if any(record.pictures):
+        note = "Test photos. Some may lack a label."
+        sections.append(Section("Worst answers", note, galleries=record.pictures))
+    if run.has("members.csv"):
+        note = "`gain` is how far the ensemble leads each member on the same test photos."
+        sections.append(Section("Members", note, run.table("members")))
+    if run.has("tuning.csv"):
+        note = "By five-fold cross-validation within train and validation. The first row was used."
+        sections.append(Section("Weighing photos and names", note, run.table("tuning")))
+    write_run_page(run, "Several labels", _summary(run), sections)
+
+
+def _test_scores(run: Run) -> dict[str, float]:
+    results = run.records()[-1].results
+    return {k.removeprefix("test_"): v for k, v in results.items() if k.startswith("test_")}
+
+
+def _summary(run: Run) -> str:
+    if not (scores := _test_scores(run)):
+        return "There are no test photos, so there is no score."
+    stated = {
+        x: f"{scores[x]:.3f} (95% interval {interval_text(scores, x)})" for x in ("map", "f1")
+    }
+    photos = counted(int(scores["photos"]), "test photo")
+    text = f"On {photos}, the model's mAP is {stated['map']} and its F1 {stated['f1']}."
+    if leaks := scores.get("leaked_photos"):
+        fair = scores.get("f1_without_leaks")
+        first = "Every test photo has a copy in training, so there is no fair score."
+        if fair is not None:
+            first = f"Its F1 is {fair:.3f} without the {leaks} test photos with a copy in training."
+        text = f"{first} {text}"
+    weak = run.table("per_class").query("f1 < 0.9 and photos > 0").nsmallest(3, "f1")["class"]
+    return f"{text} Next, add photos of: {', '.join(weak)}." if len(weak) else text
+
+
+def print_run(run: Run) -> None:
+    print(f"\nData: {run.data.title}")
+    if scores := _test_scores(run):
+        print_table("Scores on test", score_table(scores))
+    print(f"\n{_summary(run)}")
+    print_paths(run)
