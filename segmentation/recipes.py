@@ -75,7 +75,7 @@ class MaskExperiment(Experiment):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MaskRecipe(MaskExperiment, Recipe):
+class MaskRecipe(Recipe, MaskExperiment):
     """One model, after any that it starts from. A subclass makes settings of the fields it has."""
 
     command: str = "segmentation.train"

@@ -74,7 +74,7 @@ def test_mediapipe_loads_both_kinds_and_agrees(trained, segmenter, pictures, tmp
     out = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})
     answers, mask, labels = json.loads(out)
     for picture, theirs in zip(pictures, answers, strict=True):
-        ours = api.load_classifier(trained.folder).predict(picture)
+        ours = api.load_classifier(trained.folder).predict(picture).guesses
         assert (theirs.pop("known", 0) >= 0.5) == ours[0].known == (picture == pictures[0])
         assert theirs == pytest.approx({g.label: g.probability for g in ours}, abs=1e-3)
     ours = segmenting.load_segmenter(segmenter.folder).segment(tmp_path / "plate.png")

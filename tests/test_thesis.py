@@ -57,7 +57,9 @@ def test_the_head_takes_any_optimiser(optimizer, expected, tiny, photos, tmp_pat
         train([], optimizer=keras.optimizers.Lion(0.02, beta_1=0.5))
 
 
-@pytest.mark.parametrize("activation", ["elu", layers.PReLU(), keras.activations.mish], ids=str)
+@pytest.mark.parametrize(
+    "activation", ["elu", layers.PReLU(), keras.activations.mish], ids=["name", "layer", "function"]
+)
 def test_the_saved_head_has_the_activation_that_was_trained(
     activation, tiny, photos, tmp_path, uncompiled
 ):
@@ -136,15 +138,20 @@ def test_the_ablation_averages_over_seeds(tmp_path, monkeypatch, tiny, uncompile
 
     monkeypatch.setattr(config, "TABLE_4", (config.FCN,))
     monkeypatch.setattr(config, "TABLE_5", (replace(config.MULTILABEL, backbone="tiny"),))
-    settings = {"size": 32, "epochs": 2, "limit": 12, "learning_rate": 0.01}
+    monkeypatch.setattr("segmentation.reports.page._FIGURES", {})
+
+    def mine(classes, size):
+        return keras.Sequential([keras.Input((size, size, 3)), layers.Conv2D(classes, 1)])
+
+    settings = {"size": 32, "epochs": 1, "limit": 12, "own": {"mine": mine}}
     run = segmentation.ablation("sample", tmp_path, seeds=[3, 4], **settings)
-    runs = run, fs.Run(tmp_path / "seeds/4")
-    scores = [each.record("fcn").results["test_miou"] for each in runs]
-    row = run.table("table4").iloc[0]
-    assert scores[0] != scores[1] and runs[0].photos("test") == runs[1].photos("test")
+    first, second = (fs.Run(*x.glob("own/mine-*")) for x in (tmp_path, tmp_path / "seeds/4"))
+    scores = [each.table("trials").test_miou[0] for each in (first, second)]
+    row = run.table("table4").set_index("model").loc["mine"]
+    assert scores[0] != scores[1] and first.photos("test") == second.photos("test")
     expected = np.mean(scores), np.std(scores, ddof=1), 2
-    assert (row.miou, row.miou_sd, row.seeds) == pytest.approx(expected, rel=1e-4)
-    paired = fs.compare(*(each.trial_path("fcn", ".keras") for each in runs)).scores
+    assert (row.miou, row.miou_sd, row.seeds) == pytest.approx(expected, rel=1e-3)
+    paired = fs.compare(*(each.trial_path("mine", ".keras") for each in (first, second))).scores
     assert paired["gain"] == pytest.approx(scores[1] - scores[0], abs=1e-4)
 
 

@@ -12,7 +12,7 @@ from data_tools.images.find import find_photos
 from data_tools.support.files import require_folder
 from data_tools.support.names import class_name
 
-_ANNOTATION_SUFFIXES = (".json", ".xml", *YAML_SUFFIXES)
+_ANNOTATION_SUFFIXES = (".json", ".xml", ".csv", *YAML_SUFFIXES)
 _ANNOTATION_FOLDERS = re.compile(r"anns?|annotations?|labels|jsons?", re.I)
 
 

@@ -61,15 +61,15 @@ class _WithSigmoid(Engine):
     """The segmentation paper's model gives logits, since its segmenters start from that graph."""
 
     def __init__(self, logits: Engine) -> None:
-        self._logits, self.has_graph = logits, logits.has_graph
+        self.logits, self.has_graph = logits, logits.has_graph
 
     @cached_property
     def graph(self) -> "keras.Model":
-        graph = self._logits.graph
+        graph = self.logits.graph
         return with_answer(graph.input, graph.output, activation="sigmoid")
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
-        return sigmoid(self._logits(pixels))
+        return sigmoid(self.logits(pixels))
 
 
 class MultiLabelClassifier(SavedModel):
@@ -87,6 +87,11 @@ class MultiLabelClassifier(SavedModel):
             card = replace(card, classes=foods, extras={"thresholds": [0.5] * len(foods)})
         super().__init__(card, engine, path)
         self.thresholds = np.array(card.extras["thresholds"])
+
+    @property
+    def keras_model(self) -> "keras.Model":
+        """The Keras model, from RGB in 0-255 to probabilities or, for the paper's, to logits."""
+        return (self.engine.logits if isinstance(self.engine, _WithSigmoid) else self.engine).graph
 
     def answers(self, pixels: np.ndarray) -> np.ndarray:
         """For each picture a row of probabilities, and a row with a 1 for each class it shows."""

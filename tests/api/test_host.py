@@ -113,6 +113,7 @@ PRIVATE_NAMES = {
     "_nodes_by_depth": "fine-tuning and U-Net encoders: a shared layer's `output` is ambiguous",
     "_experimental_calibrate_only": "int8 exports: the converter cannot clip its own ranges",
     "tensorflow.lite.python.convert": "int8 exports: it alone quantises with the clipped ranges",
+    "tensorflow.lite.python.convert_phase": "engines: a model that LiteRT lacks raises its error",
     "numba.core.cgutils": "the fused head: Numba's own guide to intrinsics uses it",
     "ingredient_parser.en": "recipes: its tagger is replaced, which would download from GitHub",
 }

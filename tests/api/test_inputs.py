@@ -157,7 +157,7 @@ def test_labels_of_any_number_type_are_positions(kind, path):
 
     labels = {"column": np.array([[1], [0]]), "tensor": tf.constant([1.0, 0.0])}
     labels = labels[kind] if kind in labels else np.array([1, 0], kind)
-    listing = read_source(([path, path], labels), classes=["stale", "fresh"])
+    listing = read_source(([path, path.with_stem("1")], labels), classes=["stale", "fresh"])
     assert [photo.label for photo in listing.photos] == ["fresh", "stale"]
     with pytest.raises(fs.InputError, match=r"0\.5 is no position"):
         read_source(([path, path], [0.5, 1.0]), classes=["stale", "fresh"])

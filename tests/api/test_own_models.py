@@ -42,7 +42,7 @@ def test_one_sigmoid_serves_two_classes_and_other_counts_are_refused(photos, tmp
     with pytest.raises(fs.InputError, match="1 outputs, for 3 classes"):
         fs.save_classifier(model, ["a", "b", "c"], tmp_path / "run")
     run = fs.save_classifier(model, ["stale", "fresh"], tmp_path / "run")
-    guesses = {g.label: g.probability for g in fs.load_classifier(run.folder).predict(path)}
+    guesses = {g.label: g.probability for g in fs.predict(run.folder, path)[0].guesses}
     expected = float(model(read_square(path, 32)[None].astype("float32"))[0, 0])
     assert guesses["fresh"] == pytest.approx(expected, abs=1e-4)
 

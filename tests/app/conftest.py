@@ -28,7 +28,7 @@ class MeanColour:
 
 def found(box, **probabilities):
     guesses = tuple(Guess(*each) for each in probabilities.items())
-    return Found(guesses[0].label, guesses[0].probability, box, 0.5, guesses)
+    return Found(guesses, box, 0.5)
 
 
 class TwoFoods:

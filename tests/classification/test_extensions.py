@@ -187,10 +187,13 @@ def test_an_own_network_is_a_row_of_table_4(tiny, photos, tmp_path, monkeypatch,
 @pytest.mark.parametrize(
     ("options", "remedy"),
     [
-        ({"fine_tune": True}, "use distil="),
-        ({"pooling": "avg"}, "pooling= is for the paper's"),
-        ({"dropout": 0.0}, "dropout= is for the paper's"),
-        ({"recipe": small_network, "hidden_units": 8}, "build it in"),
+        ({"fine_tune": True}, "fine_tune= does not apply to best; it is for paper-baseline"),
+        ({"pooling": "avg"}, "pooling= does not apply to best"),
+        ({"dropout": 0.0}, "dropout= does not apply to best"),
+        (
+            {"recipe": small_network, "hidden_units": 8},
+            "hidden_units= does not apply to small_network",
+        ),
         ({"recipe": lambda: None}, r"build\(classes, size\)"),
         ({"folds": 1}, "2 to 20 folds"),
     ],

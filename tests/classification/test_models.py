@@ -95,7 +95,7 @@ def test_explain_and_predict_see_the_same_pixels_of_a_large_jpeg(trained, tmp_pa
 def test_the_saved_probe_reproduces_its_recorded_predictions(trained, photos):
     classifier = load_classifier(trained.model_path)
     for row in trained.table("predictions").itertuples():
-        best = classifier.predict(photos / row.path)[0]
+        best = classifier.predict(photos / row.path)
         assert (best.label, best.probability) == (
             row.predicted,
             pytest.approx(row.probability, abs=0.02),
@@ -162,7 +162,7 @@ def test_a_broken_export_leaves_nothing(trained, tmp_path, monkeypatch):
 
 
 def test_a_second_prediction_loads_no_tensorflow(trained, photos):
-    first = load_classifier(trained.model_path).predict(photos / "NA/0.png")[0]
+    first = load_classifier(trained.model_path).predict(photos / "NA/0.png")
     script = (
         "import sys, runpy; sys.modules['tensorflow'] = sys.modules['keras'] = None;"
         "runpy.run_module('fridgesnap_ml.predict', run_name='__main__')"

@@ -24,24 +24,23 @@ NEUTRAL, TEXT_ONLY = 3, 4  # the next two dimensions of an embedding
 
 def colour_network(backbone, stride, width, start=0, bias=None, vectors=1):
     """Each patch's share of each food's colour, as the first values of an embedding."""
-    from keras import layers
+    from keras import layers, ops
 
-    how = backbone.preprocessing
-    find = [
-        (COLOURS[:, :3] * how.deviation).T[None, None] / 4,
-        (COLOURS[:, :3] @ how.mean + COLOURS[:, 3]) / 4,
-    ]
-    kernel, offsets = np.zeros((3, width)), np.zeros(width)
+    how, colours = backbone.preprocessing, np.r_[COLOURS, [[0, 0, 0, 0]]] / 4
+    find = [(colours[:, :3] * how.deviation).T, colours[:, :3] @ how.mean + colours[:, 3]]
+    kernel, offsets = np.zeros((4, width)), np.zeros(width)
     for first in range(start, width, (width - start) // vectors):
-        kernel[:, first : first + 3] = 12 * np.eye(3)
+        kernel[:3, first : first + 3] = 12 * np.eye(3)
         offsets[first + NEUTRAL] = 1
     offsets[:start] = bias or []
 
     def build(x, backbone):
-        steps = [layers.Conv2D(3, 1, activation="sigmoid"), layers.Dense(width)]
-        x = steps[1](layers.AveragePooling2D(stride)(steps[0](x)))
+        """Of the layers that a transformer has, so that it compiles to integers as they do."""
+        side, steps = x.shape[1] // stride, [layers.Dense(4), layers.Dense(width)]
+        x = layers.Reshape((side, stride, side, stride * 4))(layers.Softmax()(steps[0](x)))
+        x = steps[1](layers.Reshape((side, side, -1))(ops.transpose(x, (0, 1, 3, 2, 4))))
         steps[0].set_weights(find)
-        steps[1].set_weights([kernel, offsets])
+        steps[1].set_weights([np.tile(kernel, (stride**2, 1)) / stride**2, offsets])
         mean = layers.GlobalAveragePooling2D()(x)
         return x, layers.Concatenate()([mean, mean]) if "siglip" in backbone.name else mean
 
@@ -104,6 +103,7 @@ def plates(tmp_path_factory):
     for number in range(60):
         foods = [KNOWN[(number + at) % 3] for at in range(1 + number % 2)]
         picture, mask = draw_plate(foods, rng)
+        picture.paste(picture.convert("L"), mask=Image.fromarray(mask == 0))  # only food has colour
         picture.save(root / f"drawn/images/{number}.png")
         Image.fromarray(numbers[mask]).save(root / f"drawn/masks/{number}.png")
         for name in ("several",) if foods[1:] else rows:

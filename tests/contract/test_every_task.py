@@ -88,7 +88,7 @@ CASES = {
     "the paper's several": Case(
         "multi-label", segmentation, "drawn", PAPER, score=f1, least=0.5, **MASKS
     ),
-    "masks": Case("segmenter", segmentation, "drawn", OWN, score=miou, **MASKS),
+    "masks": Case("segmenter", segmentation, "drawn", OWN, score=miou, least=0.5, **MASKS),
 }
 
 

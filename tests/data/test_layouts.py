@@ -162,7 +162,7 @@ def test_roboflows_one_hot_lists(tmp_path):
     assert [(p.label, p.split) for p in listing.photos] == [
         (label, split) for split in ("train", "val") for label in ("egg", "ham")
     ]
-    assert "several labels" in listing.left_out["train/_classes.csv: c.jpg"]
+    assert "several labels" in listing.left_out["train/c.jpg"]
 
 
 def yolo(root, folders, row=f"0 {ROW}"):

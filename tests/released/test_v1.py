@@ -23,7 +23,7 @@ def answers(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("model", ["classifier/model.keras", "export/model.tflite"])
 def test_a_classifier_and_its_export_answer_as_they_did(answers, model):
-    guesses = api.load_classifier(model).predict("photos/tomato/0.png")
+    guesses = api.load_classifier(model).predict("photos/tomato/0.png").guesses
     assert {g.label: g.probability for g in guesses} == pytest.approx(answers["guesses"], abs=1e-4)
 
 

@@ -27,7 +27,7 @@ def answers(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("model", ["classifier", "export/model.tflite", "web/model.onnx"])
 def test_a_classifier_and_its_exports_answer_as_they_did(answers, model):
-    guesses = api.load_classifier(model).predict("photos/tomato/0.png")
+    guesses = api.load_classifier(model).predict("photos/tomato/0.png").guesses
     assert {g.label: g.probability for g in guesses} == pytest.approx(answers["guesses"], abs=1e-4)
     scores = api.evaluate(model, "photos").scores
     assert (scores["photos"], scores["learnt_photos_left_out"]) == (4, 16)

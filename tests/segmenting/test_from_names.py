@@ -137,7 +137,7 @@ def test_a_box_is_filled_only_where_its_food_is(head):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({}, "give data"),
+        ({}, "give photos"),
         ({"classes": ["background"]}, "1 to 254 foods"),
         ({"classes": ["rice"], "epochs": 3}, "does nothing"),
         ({"classes": ["rice"], "recipe": "unet"}, "for the recipe best"),

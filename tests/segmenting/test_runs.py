@@ -80,7 +80,7 @@ def test_masks_have_the_upright_size_and_their_own_names(best, tmp_path, command
         "peas",
     )
     assert (status, ": peas " in out) == (0, True)
-    assert "is a segmenter model" in command("fridgesnap_ml.predict", best.model_path, paths[0])[2]
+    assert "is a segmenter model" in command("fridgesnap_ml.detect", best.model_path, paths[0])[2]
 
 
 def test_a_killed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):

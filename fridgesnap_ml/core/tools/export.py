@@ -83,7 +83,7 @@ def export(
     """
     own_task, load = find_model(model, task)
     original = load()
-    graph, interface = original.keras_model, own_task.interface(original)
+    graph, interface = original.engine.graph, own_task.interface(original)
     quantize = quantize or original.card.quantize
     choices = ((format, FORMATS), (quantize, _TOLERANCE), (input_range, _INPUT_MAX))
     for value, valid in choices:
@@ -180,7 +180,8 @@ def _find_check(task: Task, original: SavedModel, data: Data | None, most: int) 
     if data is not None:
         dataset = task.test_set(read_for(task, original, data), original, None, 0)
     elif run and (test := readable([photo for photo in own if photo.split == "test"])):
-        dataset = task.run_data(run)
+        dataset, chosen = task.run_data(run), {photo.name for photo in test}
+        test = [photo for photo in dataset.only("test").photos if photo.name in chosen]
         dataset = replace(dataset, title=f"{original.card.data}, test photos", photos=test)
     elif learnt:
         return _Check("the photos that it learnt from", learnt, learnt)
