@@ -17,7 +17,8 @@ DEFAULT = "best"
 # A model from class names, and the small segmenter that learns its drafts.
 NAMES, STUDENT = "names", "student"
 LOSSES = ("cross-entropy", "dice", "focal")
-_PHOTOS_SEEN_BY_DEFAULT, _MOST_EPOCHS = 11_000, 50
+_PHOTOS_SEEN_BY_DEFAULT = 11_000  # in all the epochs of `best` together
+_MOST_EPOCHS = 50
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,6 @@ class ModelConfig:
     starts_from: str = ""  # the recipe whose trained weights it starts from
     frozen: tuple[str, ...] = ("nothing",)
     size_step: int = 1  # the size is a whole number of these, such as a transformer's patches
-    may_augment: bool = True  # whether `--augment` applies
     shortest_epoch: int = 1  # the fewest photos in an epoch; a smaller set is repeated
     fewest_validating: int = 1  # with fewer validation photos, keep the last epoch
     # A user's changes. Where one is empty, the network keeps its own.
@@ -49,14 +49,9 @@ class ModelConfig:
     @property
     def columns(self) -> dict[str, Any]:
         """Its settings as a run's tables show them."""
-        hidden: tuple[str, ...] = (
-            "size_step",
-            "may_augment",
-            "shortest_epoch",
-            "fewest_validating",
-        )
+        hidden = ["size_step", "shortest_epoch", "fewest_validating", "build"]
         changes = ("backbone", "loss", "class_weights", "optimizer")
-        hidden += ("build", *(name for name in changes if not getattr(self, name)))
+        hidden += [name for name in changes if not getattr(self, name)]
         shown = {name: value for name, value in vars(self).items() if name not in hidden}
         if not isinstance(self.loss, str):
             shown["loss"] = describe_loss(self.loss)
@@ -108,7 +103,7 @@ UNET_FINE_TUNED = replace(
 TABLE_4 = (FCN, UNET_NO_SKIPS, UNET, UNET_LONGER, UNET_FINE_TUNED)
 
 # Table 5, and the segmenters of Figures 9 and 10 that start from its encoder.
-MULTILABEL = ModelConfig("multilabel", "multilabel", size=512, may_augment=False)
+MULTILABEL = ModelConfig("multilabel", "multilabel", size=512)
 MULTILABEL_FINE_TUNED = _continued(MULTILABEL, "multilabel-fine-tuned", "encoder")
 TRANSFERRED = ModelConfig(
     "resnet34-unet-multilabel", "resnet34-unet", size=512, starts_from=MULTILABEL.name
@@ -128,7 +123,6 @@ BEST = ModelConfig(
     epochs=0,
     learning_rate=5e-3,
     size_step=14,
-    may_augment=False,
     shortest_epoch=80,
     fewest_validating=20,
 )

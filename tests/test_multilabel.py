@@ -10,10 +10,11 @@ from scipy.special import expit
 from sklearn import metrics
 
 import fridgesnap_ml as fs
+from data_tools.datasets.folds import folds_of
 from data_tools.datasets.sample import FOODS, draw_plate
 from data_tools.datasets.sources import read_source
 from data_tools.formats.listing import Photo
-from fridgesnap_ml.multilabel.data import LabelSets
+from fridgesnap_ml.multilabel.data import LabelSets, load_label_sets
 from fridgesnap_ml.multilabel.head import choose_thresholds, fit_head
 from fridgesnap_ml.multilabel.scores import LabelSetTally
 
@@ -123,6 +124,7 @@ def test_the_scores_are_scikit_learns():
         metrics.f1_score(true[:, :3], said[:, :3], average="macro")
     )
     assert scores["map_low"] < scores["map"] < scores["map_high"]
+    assert np.isnan(tally.scores(np.flatnonzero(true[:, 0])[:1])["map"])
 
 
 def test_the_head_trusts_whichever_of_names_and_photos_is_right():
@@ -140,6 +142,14 @@ def test_a_class_with_many_photos_gets_a_threshold_of_its_own():
     true = np.tile([[True, True], [False, False]], (500, 1))
     thresholds = choose_thresholds(np.where(true, [0.3, 0.9], [0.1, 0.7]), true)
     assert 0.1 < thresholds[0] <= 0.32 and 0.65 < thresholds[1] <= 0.9
+
+
+def test_folds_need_no_class_to_be_in_every_fold(folder):
+    listing = read_source(write_list(folder, [f"a{at};b{at}" for at in range(7)]), "several labels")
+    tests = [load_label_sets(listing, [], None, 0, None, x).only("test") for x in folds_of(3)]
+    assert sorted(photo.name for x in tests for photo in x.photos) == [
+        f"images/{at}.png" for at in range(7)
+    ]
 
 
 def test_the_commands(folder, tiny, tmp_path_factory, command):

@@ -107,7 +107,7 @@ def _read_claims(formats: list[str], scan: Scan, given: Path, wanted: Wanted) ->
     if wanted == "labels" and formats == [MASKS]:
         raise InputError(
             f"{given} holds photos with masks, not class folders; use the segmentation commands, "
-            f"{option('multilabel')}, or name the folder of its photos"
+            f"add {option('multilabel')} to learn their classes, or name the folder of its photos"
         )
     readings = [_read(name, scan, given) for name in formats]
     useful = [each for each in readings if each.photos or each.class_list] or readings

@@ -160,6 +160,8 @@ def split_scenes(
         free = labelled([photo for photo in grouped if photo.split != "test"])
         counts = Counter(name for photo in free for name in shown(photo))
         rarest = {p.name: min(shown(p), key=counts.__getitem__, default=0) for p in free}
+        if max(Counter(rarest.values()).values(), default=0) < fold.count:
+            rarest = dict.fromkeys(rarest, 0)  # no class is common enough to spread over the folds
         listing = in_fold(replace(listing, photos=grouped), fold, seed, lambda p: rarest[p.name])
         grouped = listing.photos
     stored = with_stored_split(labelled(grouped), run_folder)

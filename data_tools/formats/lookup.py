@@ -65,9 +65,9 @@ class _Candidates:
         self._divisions: dict[int | None, dict[str, _Candidates]] = {}
 
     def narrowed(self, wishes: Sequence[tuple[int | None, str]]) -> "_Candidates":
-        """Keep the photos with each wished-for folder, until a wish cannot be met.
+        """Filter by each preferred folder in turn, and stop when none match.
 
-        A wish is a position in the path, or None for any position, and a folder's name.
+        Each is a position in the path, or None for any position, and a folder's name.
         """
         found = self
         for position, folder in wishes:

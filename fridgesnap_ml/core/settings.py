@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 from data_tools.support import cli
-from data_tools.support.errors import InputError, option
+from data_tools.support.errors import InputError, on_command_line, option
 
 _NUMBERS = (cli.positive, cli.rate, cli.seed, cli.share)
 
@@ -98,7 +98,8 @@ class Settings:
         """A copy with a user's settings. One that is None keeps its value."""
         described = self.described()
         if name := self.unknown(given):
-            known = ", ".join(map(option, described))
+            usable = (k for k, (_, x) in described.items() if x.parse or not on_command_line.get())
+            known = ", ".join(map(option, usable))
             raise InputError(f"{option(name)} does not apply here; the settings are {known}")
         changes = {described[k][0]: v for k, v in given.items() if k in described and _is_set(v)}
         return replace(self, **changes)

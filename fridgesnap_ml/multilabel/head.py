@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from fridgesnap_ml.classification.linear.lda import Linear, folds, principal_axes
 from fridgesnap_ml.core.numerics import logit, sigmoid
 
-PENALTIES = (3.0, 1.0, 0.3, 0.1, 0.03)
+PENALTIES = (1.0, 0.3, 0.1, 0.03, 0.01, 0.003)
 # The weights of the photos' evidence, of the names', and of a class's frequency, and a bias. With
 # few photos they stay near these.
 _USUAL = np.array([5.0, 0.3, 1.0, 0.0])

@@ -12,10 +12,10 @@ from PIL import Image
 from data_tools.images.inputs import InputImage
 from data_tools.support.names import class_key
 from fridgesnap_ml.classification.serving.classifier import Guess, likeliest
+from fridgesnap_ml.classification.serving.labeller import Labeller
 from fridgesnap_ml.core.numerics import sigmoid
 from fridgesnap_ml.core.serving.card import Card
 from fridgesnap_ml.core.serving.engines import Engine, with_answer
-from fridgesnap_ml.core.serving.model import SavedModel
 from fridgesnap_ml.core.serving.results import Result
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class _WithSigmoid(Engine):
         return sigmoid(self.logits(pixels))
 
 
-class MultiLabelClassifier(SavedModel):
+class MultiLabelClassifier(Labeller):
     """A model that names every food in a photo. `load_classifier` opens one. Threads may share it.
 
     Attributes:
@@ -121,10 +121,8 @@ class MultiLabelClassifier(SavedModel):
         means = [np.mean([own[class_key(name)] for own in by_key]) for name in self.classes]
         return {"thresholds": list(map(float, means))}
 
-    def _explain(
-        self, image: InputImage, index: int | None, method: str
-    ) -> tuple[int, float, bool, np.ndarray]:
-        probabilities, is_there = self.answer_of(image)
-        chosen = int(probabilities.argmax()) if index is None else index
-        heat = self.gradcam(image.square(self.card.size), lambda logits: logits[:, chosen], method)
-        return chosen, float(probabilities[chosen]), bool(is_there.any()), heat
+    def probabilities(self, pixels: np.ndarray) -> np.ndarray:
+        return self.outputs(pixels)
+
+    def _verdict(self, answer: np.ndarray) -> tuple[np.ndarray, bool]:
+        return answer[0], bool(answer[1].any())

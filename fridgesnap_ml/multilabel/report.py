@@ -33,12 +33,6 @@ def write_report(run: Run) -> None:
     if any(record.pictures):
         note = "Test photos. Some may lack a label."
         sections.append(Section("Worst answers", note, galleries=record.pictures))
-    if run.has("members.csv"):
-        note = "`gain` is how far the ensemble leads each member on the same test photos."
-        sections.append(Section("Members", note, run.table("members")))
-    if run.has("tuning.csv"):
-        note = "By five-fold cross-validation within train and validation. The first row was used."
-        sections.append(Section("Weighing photos and names", note, run.table("tuning")))
     write_run_page(run, "Several labels", _summary(run), sections)
 
 
@@ -50,11 +44,14 @@ def _test_scores(run: Run) -> dict[str, float]:
 def _summary(run: Run) -> str:
     if not (scores := _test_scores(run)):
         return "There are no test photos, so there is no score."
-    stated = {
-        x: f"{scores[x]:.3f} (95% interval {interval_text(scores, x)})" for x in ("map", "f1")
-    }
-    photos = counted(int(scores["photos"]), "test photo")
-    text = f"On {photos}, the model's mAP is {stated['map']} and its F1 {stated['f1']}."
+    stated = [
+        f"{title} {scores[name]:.3f} (95% interval {interval})"
+        for name, title in (("map", "mAP"), ("f1", "F1"))
+        if (interval := interval_text(scores, name))
+    ]
+    text = (
+        f"On {counted(int(scores['photos']), 'test photo')}, the model has {' and '.join(stated)}."
+    )
     if leaks := scores.get("leaked_photos"):
         fair = scores.get("f1_without_leaks")
         first = "Every test photo has a copy in training, so there is no fair score."

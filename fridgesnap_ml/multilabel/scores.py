@@ -67,6 +67,6 @@ class LabelSetTally(Tally):
             rows.append({"class": name, "photos": int(true.sum())})
             if (true | said).any():
                 rows[-1] |= presence_scores(true, said)
-            if true.any():
+            if true.any() and not true.all():  # with nothing to rank below, any order would score 1
                 rows[-1]["ap"] = average_precision_score(true, chances)
         return pd.DataFrame(rows, columns=["class", "photos", "precision", "recall", "f1", "ap"])

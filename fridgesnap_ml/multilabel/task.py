@@ -36,7 +36,7 @@ class Best(Recipe, Probe):
     """The backbone of the classifier `best`, under a sigmoid for each class."""
 
     command: str = "train"
-    score = "test_map"
+    score = "test_f1"
     limit: int | None = limit_setting()
 
     def stored(self) -> dict[str, Any]:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from data_tools.datasets.photo_set import PhotoSet
-from data_tools.datasets.splits import leaked
 from data_tools.datasets.training_photos import TrainingPhotos
 from data_tools.images.decode import read_photo
 from data_tools.support.console import say
@@ -95,14 +94,9 @@ def write_model(
     with atomic(run.model_path) as draft:
         graph.save(draft)
         model = MultiLabelClassifier(card, engine_after_training(draft, card, graph))
-        if len(test := data.indices("test")):
+        if len(data.indices("test")):
             tally = tally or tallied(get_task(KIND), model, data)
             scores = {f"test_{name}": value for name, value in tally.summary().items()}
-            is_leak = np.array(leaked(data.photos))[test]
-            if is_leak.any():
-                scores["test_leaked_photos"] = int(is_leak.sum())
-            if is_leak.any() and len(clean := np.flatnonzero(~is_leak)):
-                scores["test_f1_without_leaks"] = tally.main_score(clean)
             run.write_table("per_class", tally.per_class().assign(threshold=model.thresholds))
             pictures = [_write_predictions(run, tally)]
         attach_card(draft, replace(card, scores=scores))

@@ -92,11 +92,13 @@ def paired_jackknife(photos: int, right: float) -> Experiment:
         worse[:, 0] *= rng.beta(60, 1, (count, 3)) * (rng.random((count, 1)) > 0.03)
         return better, worse
 
-    true = float(np.subtract(*map(_miou, draw(200_000, np.random.default_rng(1)))))
+    first, second = map(_miou, draw(200_000, np.random.default_rng(1)))
 
     def experiment(rng: np.random.Generator) -> Outcome:
         better, worse = draw(photos, rng)
-        return *paired_gain(lambda at: _miou(better[at]) - _miou(worse[at]), photos)[1:], true
+        return *paired_gain(lambda at: _miou(better[at]) - _miou(worse[at]), photos)[
+            1:
+        ], first - second
 
     return experiment
 

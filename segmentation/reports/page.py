@@ -155,9 +155,6 @@ def write_report(
                 title, plot=plots.learning_curves(run.plot_path(key), histories, [metric, "loss"])
             )
         )
-    if run.has("members.csv"):
-        note = "`gain` is how far the ensemble leads each member on the same test photos."
-        sections.append(Section("Members", note, run.table("members")))
     if run.has(f"trials/{winner}-confusion.csv"):
         run.write_table("confusion", run.table(f"trials/{winner}-confusion"))
     if winner in segmenters:

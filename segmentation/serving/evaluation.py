@@ -10,7 +10,6 @@ import pandas as pd
 
 from data_tools.datasets.mask_set import MaskSet, Pair
 from data_tools.datasets.mask_sources import as_indices
-from data_tools.datasets.splits import leaked
 from data_tools.formats.class_list import ClassList, read_class_list
 from data_tools.formats.listing import Photo
 from data_tools.formats.mask_files import class_list_for
@@ -19,7 +18,7 @@ from data_tools.images.masks import IGNORE, orientation_for, read_labels, resize
 from data_tools.support.console import progress
 from data_tools.support.errors import InputError
 from data_tools.support.names import class_key
-from fridgesnap_ml.core.runs.intervals import Scores, with_intervals
+from fridgesnap_ml.core.runs.intervals import Scores
 from fridgesnap_ml.core.runs.report import confusion_table
 from fridgesnap_ml.core.tasks.tally import Tally
 from segmentation.metrics import counts, scores
@@ -61,14 +60,6 @@ class PixelTally(Tally):
         if not self._confusion.any():
             raise InputError("every pixel of the test masks is 255, which means unlabelled")
         result = super().summary()
-        is_leak = np.array(leaked(self.dataset.photos))[self.dataset.indices("test")]
-        if is_leak.any():
-            result["leaked_photos"] = int(is_leak.sum())
-        if is_leak.any() and len(clean := np.flatnonzero(~is_leak)):
-            fair = with_intervals(
-                lambda at: {"miou_without_leaks": self.main_score(clean[at])}, len(clean)
-            )
-            result = fair | result
         if self._losses:
             total, pixels = np.sum(self._losses, axis=0)
             result["loss"] = float(total / pixels)

@@ -10,7 +10,8 @@ from segmentation.zero_shot.head import Head
 from segmentation.zero_shot.scene import SIDE, Scene
 
 # A patch belongs to a box's food if this share of the patches that look like it lie in such boxes.
-_MOSTLY_INSIDE, _INSIDE_SCALE = 0.75, 10.0
+_MOSTLY_INSIDE = 0.75
+_INSIDE_SCALE = 10.0  # from that share to logits
 _WORDS_WEIGHT = 0.5
 _LEAST_FILLED = 0.3  # a box was drawn around something, so at least this share of it is kept
 

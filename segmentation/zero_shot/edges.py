@@ -9,7 +9,10 @@ from data_tools.images.decode import to_square
 from segmentation.zero_shot.scene import SIDE, Scene, resized
 
 FINE = 4 * SIDE
-_REACH, _STEP, _DISTANCE_SPREAD = 8, 2, 6.0  # in cells of the fine map
+# A joint bilateral filter, in cells of the fine map.
+_REACH = 8  # its radius
+_STEP = 2  # between the neighbours that it samples
+_DISTANCE_SPREAD = 6.0  # the standard deviation of its weights
 _COLOUR_SPREAD = 8.0
 _LAB_WEIGHTS = np.array([0.5, 1, 1], np.float32)  # shadows change the lightness of one food
 

@@ -14,9 +14,11 @@ from segmentation.zero_shot.scene import SIDE, Scene, resized
 
 _WORD_SCALE = 60.0
 # A patch is food if its cosine to the food words exceeds that to the background words by this.
-_FOOD_MARGIN, _FOOD_SCALE = 0.015, 200.0
+_FOOD_MARGIN = 0.015
+_FOOD_SCALE = 200.0  # from that lead to logits
 # Regions are averaged with softened probabilities, so that one sure neighbour does not take over.
-_NAME_SCALE, _FULL_SCALE = 50.0, 100.0
+_NAME_SCALE = 50.0
+_FULL_SCALE = 100.0  # from cosines to logits, once the averaging is done
 _UNLISTED_MARGIN = 0.035  # about 2 in 100 regions of a listed food pass it, and half of the others
 _CLASS_SHARE = 0.4  # of the evidence for food; the rest comes from the words for any food
 _KERNEL_SHARPNESS = 3.0

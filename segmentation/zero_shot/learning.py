@@ -12,10 +12,14 @@ from segmentation.zero_shot.head import Head, likeness, outline_features
 from segmentation.zero_shot.scene import SIDE, Scene
 
 # In all the masks together. They bound the time and memory of fitting.
-_MOST_PATCHES, _MOST_EXAMPLES = 50_000, 4000
-_OUTLINE_PENALTY, _NAMING_PENALTY = 0.3, 0.5
+_MOST_PATCHES = 50_000  # for the outline
+_MOST_EXAMPLES = 4000  # for the names
+_OUTLINE_PENALTY = 0.3  # of the regression that corrects where food is
+_NAMING_PENALTY = 0.5  # of the one that corrects its name
 _MOSTLY = 0.6
-_STRENGTHS, _FOLDS, _ENOUGH_MASKS = (0.0, 0.5, 1.0), 5, 30
+_STRENGTHS = (0.0, 0.5, 1.0)  # how much of the outline's correction to apply
+_FOLDS = 5  # of the cross-validation that chooses among those
+_ENOUGH_MASKS = 30  # with this many, it is applied in full
 
 
 @dataclass(frozen=True)

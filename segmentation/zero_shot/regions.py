@@ -11,10 +11,10 @@ from data_tools.images.crop import crop_box
 from fridgesnap_ml.core.numerics import unit_length
 from segmentation.zero_shot.scene import CROP_SIZE, SIDE, Scene, shared_backbones
 
-# Groups of patches are merged up to this distance: one less their cosine, plus a little for each
-# patch that lies between them.
-_SAME_FOOD, _PER_PATCH = 0.3, 0.01
-_FEWEST_PATCHES, _MOST_REGIONS = 4, 10
+_SAME_FOOD = 0.3  # groups of patches are merged up to this cosine distance
+_PER_PATCH = 0.01  # added to that distance for each patch that lies between them
+_FEWEST_PATCHES = 4  # a smaller region is dropped
+_MOST_REGIONS = 10  # the largest are kept, since each costs a crop through SigLIP
 _GREY = (127, 127, 127)
 
 

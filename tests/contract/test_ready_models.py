@@ -51,8 +51,11 @@ def test_the_ready_segmenter_outlines_a_food(tomatoes):
     assert (said & true).sum() / (said | true).sum() > 0.4
 
 
-def test_leftovers_learns_from_the_first_photo_and_measures_what_is_left(tomatoes, tmp_path):
-    pixels, is_food = np.array(Image.open(tomatoes)), mask_of(tomatoes) > 0
+def test_leftovers_learns_from_the_first_photo_and_measures_what_is_left(tmp_path):
+    pixels = np.full((160, 160, 3), 230, np.uint8)
+    pixels[40:120, 30:130] = 214, 70, 42
+    is_food, tomatoes = pixels[..., 2] < 100, tmp_path / "before.png"
+    Image.fromarray(pixels).save(tomatoes)
     eaten = is_food & (np.arange(len(pixels)) < np.median(np.nonzero(is_food)[1]))
     pixels[eaten] = 230
     Image.fromarray(pixels).save(tmp_path / "after.png")

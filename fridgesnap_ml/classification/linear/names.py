@@ -22,13 +22,15 @@ _PROMPTS = (
 _MANY_CLASSES = 150  # a longer list gets half of the prompts, which halves the wait
 _LOGIT_SCALE = 112.67  # the logit scale that SigLIP 2 was trained with
 # Lower scales for the open-set score, so that one rare food with a similar name cannot outweigh a
-# known class. The first is for telling food from other things, and the second foods from foods.
-_FOODNESS_SCALE, _OTHER_FOOD_SCALE = 60.0, 80.0
+# known class.
+_FOODNESS_SCALE = 60.0  # for telling food from other things
+_OTHER_FOOD_SCALE = 80.0  # for telling the classes from other foods
 _OTHER_FOOD_WEIGHT = 0.8
 _OPEN_SET_COMMON_BIAS = 1.0
 _COMMON_BIAS = 5.5
 # Cosines between a class name and a word of our lists. Unrelated words stay near 0.3.
-_SAME_MEANING, _ALSO_MEANT = 0.36, 0.55
+_SAME_MEANING = 0.36  # the least for the nearest word to mean the class
+_ALSO_MEANT = 0.55  # the least for any further word to, if the class is not a food
 _NEAR_TIE = 0.03  # "queso" is about as near to salsa as to cheese, so it may mean either
 _COMMON_SHARE = 0.04  # a word that best fits this share of a class's photos belongs to the class
 

@@ -99,7 +99,7 @@ def principal_subspace(features: np.ndarray, targets: np.ndarray) -> SubspaceSco
     axes = principal_axes(features - centre)[1][: max(1, count)]
     means = unit_length(np.array([features[targets == x].mean(0) for x in np.unique(targets)]))
     cosines = (features @ means.T).max(axis=1)
-    # Both parts get the same spread, and the likeness of the likest photo is 0.
+    # Scale the cosines to the residuals' spread, and shift them so that the largest is 0.
     weight = _residual(features - centre, axes).std() / max(cosines.std(), 1e-3)
     likeness = Linear(weight * means.T, np.full(len(means), -weight * cosines.max(), np.float32))
     return SubspaceScore(centre, axes, likeness)

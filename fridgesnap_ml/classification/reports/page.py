@@ -90,12 +90,6 @@ def _comparisons(run: Run) -> Iterator[Section]:
         yield from curves(
             "curves", "Learning curves", {run.settings["recipe"]: next(iter(histories))}
         )
-    if run.has("members.csv"):
-        note = "`gain` is how far the ensemble leads each member on the same test photos."
-        yield Section("Members", note, run.table("members"))
-    if run.has("tuning.csv"):
-        note = "By five-fold cross-validation within train and validation. The first row was used."
-        yield Section("Weighing photos and names", note, run.table("tuning"))
 
 
 def _winner(run: Run) -> Iterator[Section]:

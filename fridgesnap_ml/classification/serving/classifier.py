@@ -18,16 +18,15 @@ from data_tools.support.console import progress
 from data_tools.support.errors import InputError
 from data_tools.support.parallel import thread_map
 from fridgesnap_ml.classification.linear.config import BEST
+from fridgesnap_ml.classification.serving.labeller import Labeller
 from fridgesnap_ml.core.features.text import embed_texts
 from fridgesnap_ml.core.numerics import distribution_difference, unit_length
 from fridgesnap_ml.core.serving.engines import FEATURES
-from fridgesnap_ml.core.serving.model import SavedModel
 from fridgesnap_ml.core.serving.results import Result
 
 if TYPE_CHECKING:
     import keras
 
-    from fridgesnap_ml.core.serving.patch_evidence import PatchEvidence
 
 _BATCH = 16
 
@@ -97,7 +96,7 @@ class Prediction(Result):
         return {"known": self.known, "predictions": guesses}
 
 
-class Classifier(SavedModel):
+class Classifier(Labeller):
     """A model that names the food in a photo. `load_classifier` opens one. Threads may share it."""
 
     result_type = Prediction
@@ -194,29 +193,8 @@ class Classifier(SavedModel):
         count = len(self.card.classes)
         return len(output) in (count, count + 1) and abs(output[:count].sum() - 1) < 0.05
 
-    def _explain(
-        self, image: InputImage, index: int | None, method: str
-    ) -> tuple[int, float, bool, np.ndarray]:
-        pixels = image.square(self.card.size)
-        answer = self.answers(pixels[np.newaxis])[0]
-        chosen = int(answer[:-1].argmax()) if index is None else index
-        if method == "patches":
-            heat = self._patch_evidence(image, chosen)
-        else:
-            heat = self.gradcam(pixels, lambda logits: logits[:, chosen], method)
-        return chosen, float(answer[chosen]), bool(is_known(answer)), heat
-
-    @property
-    def methods(self) -> tuple[str, ...]:
-        is_on_siglip = [name.startswith("siglip") for name in self.card.cam_layers] == [True]
-        has_our_head = is_on_siglip and self.engine.has_graph and FEATURES in self._layer_names
-        return ("patches", *super().methods) if has_our_head else super().methods
-
-    @cached_property
-    def _patch_evidence(self) -> "PatchEvidence":
-        from fridgesnap_ml.core.serving.patch_evidence import PatchEvidence
-
-        return PatchEvidence(self.keras_model, self.card.cam_layers[0], self.probabilities)
+    def _verdict(self, answer: np.ndarray) -> tuple[np.ndarray, bool]:
+        return answer[:-1], bool(is_known(answer))
 
     @property
     def _reads_text(self) -> bool:
@@ -231,10 +209,6 @@ class Classifier(SavedModel):
             if features is not None:
                 return features
         return self._feature_model.predict_on_batch(pixels.astype(np.float32))
-
-    @property
-    def _layer_names(self) -> set[str]:
-        return {layer.name for layer in self.keras_model.layers}
 
     @cached_property
     def _feature_model(self) -> "keras.Model":

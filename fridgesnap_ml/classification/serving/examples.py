@@ -12,7 +12,8 @@ from fridgesnap_ml.classification.serving.embedder import Embedder
 
 # At this cosine between image embeddings, the nearest example and the model get equal weight.
 # Crops of two different foods in one fridge often reach 0.86, and hardly ever this.
-_EVEN, _WIDTH = 0.9, 0.01
+_EVEN = 0.9
+_WIDTH = 0.01  # of the band of cosines in which the weight passes from one to the other
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,14 @@ from fridgesnap_ml.core.runs.intervals import interval_text
 _GENERATED = (
     "These figures come from generated drawings, not photos. They say nothing about real food."
 )
+# The title and the note of each table that only some runs have.
+_EXTRA_TABLES = {
+    "members": ("Members", "`gain` is how far the ensemble leads each on the same test photos."),
+    "tuning": (
+        "Weighing photos and names",
+        "By five-fold cross-validation within train and validation. The first row was used.",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -52,7 +60,8 @@ def print_evaluation(result: Evaluation, as_json: bool) -> None:
             "left_out": result.left_out,
         }
         extras["notes"] = result.notes
-        print(json.dumps({"data": result.data, **result.scores, **extras}))
+        scores = {name: None if pd.isna(x) else x for name, x in result.scores.items()}
+        print(json.dumps({"data": result.data, **scores, **extras}))
         return
     if table is not None:
         print_table("By class", table)
@@ -95,6 +104,9 @@ def write_run_page(run: Run, title: str, lead: str, sections: Sequence[Section])
         for name, value in (facts | run.info["versions"]).items()
         if value not in (None, [])
     ]
+    for name, (heading, note) in _EXTRA_TABLES.items():
+        if run.has(f"{name}.csv"):
+            sections = [*sections, Section(heading, note, run.table(name))]
     common = [
         Section("Files left out", f"{counted(len(left_out), 'file')}.", left_out),
         Section("Settings and versions", table=pd.DataFrame(settings, columns=["name", "value"])),

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from data_tools.datasets.photo_set import PhotoSet
+from data_tools.datasets.splits import leaked
 from data_tools.formats.listing import Photo
 from fridgesnap_ml.core.runs.intervals import Scores, paired_gain, with_intervals
 
@@ -62,8 +63,17 @@ class Tally(ABC):
         return self.per_class().set_index("class")[self.class_score]
 
     def summary(self) -> Scores:
-        """Every score, with its interval."""
-        return with_intervals(self.scores, len(self.photos))
+        """Every score with its interval. If some photos leak, the main one without those too."""
+        result = with_intervals(self.scores, len(self.photos))
+        is_leak = np.array(leaked(self.dataset.photos))[self.dataset.indices("test")]
+        if is_leak.any():
+            result["leaked_photos"] = int(is_leak.sum())
+        if is_leak.any() and len(clean := np.flatnonzero(~is_leak)):
+            name = f"{self.score}_without_leaks"
+            result = (
+                with_intervals(lambda at: {name: self.main_score(clean[at])}, len(clean)) | result
+            )
+        return result
 
     def gain_over(self, other: Self) -> tuple[float, float, float]:
         """How far the main score leads another's on the same photos, with its 95% interval."""
