@@ -24,7 +24,7 @@ test: .venv/installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(PYTEST)
 
 notebooks: .venv/installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python notebooks/execute.py
@@ -38,4 +38,4 @@ lock:
 lowest:
 	uv venv --quiet --clear --python 3.11 .venv/lowest
 	uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable ".[dev]"
-	.venv/lowest/bin/pytest --numprocesses 2 --dist loadfile $(PYTEST)
+	.venv/lowest/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(PYTEST)

@@ -15,7 +15,8 @@ from fridgesnap_ml.core.tasks.registry import (
 
 def parser(task: str = DEFAULT_TASK) -> cli.Parser:
     parser = task_parser(task, "evaluate", __doc__)
-    parser.add_argument("model", metavar="MODEL", help=f"{MODEL_HELP}; or a folder of masks")
+    other_tools = "" if task == DEFAULT_TASK else "; or a folder of <stem>.png masks"
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP + other_tools)
     parser.add_data(get_task(task).data_help)
     parser.add_argument("--limit", type=cli.positive, metavar="N", help="use fewer photos")
     parser.add_split_seed()

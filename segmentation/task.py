@@ -125,10 +125,14 @@ class Masks(Task):
 
     def run_data(self, run: "Run") -> "MaskSet":
         from data_tools.datasets.mask_set import MaskSet, load_masks
+        from data_tools.datasets.sources import read_source
 
-        if not run.table("split").split.eq("test").any():  # its masks, if any, cannot be scored on
+        listing = (
+            None if run.table("split").empty else read_source(run.folder / "split.csv", "outlines")
+        )
+        if not (listing and listing.has_outlines):  # it learnt from names or boxes
             return replace(run.photo_set(MaskSet), photos=[])
-        return load_masks(run.folder / "split.csv", run_folder=run.folder, needs=())
+        return load_masks(listing, run_folder=run.folder, needs=())
 
     def answers(self, model: Segmenter, photos: Sequence["Photo"]) -> Iterator[Any]:
         from data_tools.datasets.photo_set import unchanged_image

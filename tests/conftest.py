@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 import shutil
@@ -31,6 +32,12 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a skip, unless for ../shared")
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that no worker is left with one at the end."""
+    slowest = ("test_project.py", "test_runs.py", "test_backbones.py", "test_every_task.py")
+    items.sort(key=lambda item: item.path.name not in slowest)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
@@ -57,6 +64,14 @@ def reuse_memory():
     token = on_command_line.set(True)
     keep_freed_memory()
     on_command_line.reset(token)
+
+
+@pytest.fixture(autouse=True)
+def quick_garbage_collection():
+    """TensorFlow keeps every graph that it traced, and the collector would scan them all again."""
+    yield
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture

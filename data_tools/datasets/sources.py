@@ -86,6 +86,8 @@ def _read_run_split(file: Path, wanted: Wanted) -> Listing:
         return Listing(file.name, root, photos, format="crops of boxes", split_origin=file.name)
     source = read_source(stored.data_address(file), "outlines")
     paths = {photo.name: photo.path for photo in source.photos}
+    # An ensemble also lists other data sets' photos, by whole paths, whose masks are not here.
+    photos = [photo for photo in photos if not Path(photo.name).is_absolute()]
     if gone := [photo.path for photo in photos if photo.name not in paths]:
         raise InputError(f"{file} lists {gone[0]}, which is no longer there")
     photos = [replace(photo, path=paths[photo.name]) for photo in photos]

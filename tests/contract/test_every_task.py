@@ -208,7 +208,8 @@ def test_every_engine_gives_the_same_answers(engine, case, run, model, tmp_path,
     assert own_score(case, again, run) == pytest.approx(expected, abs=1e-3)
     assert len(again.training_photos.records) == len(run.photos("train") + run.photos("val"))
     first, second = (each.stream([pixels]) for each in (model, again))
-    assert model.difference(next(first), next(second))["probability_moved"] < 0.02
+    allowed = 0.1 if model.card.compiled_backbone else 0.002  # that backbone runs in integers
+    assert model.difference(next(first), next(second))["probability_moved"] < allowed
 
 
 def test_core_ml_has_the_tasks_outputs(run, model, tmp_path):
@@ -236,7 +237,13 @@ def test_an_ensemble_is_an_ordinary_model(case, run, other, model, tmp_path, unc
     score = own_score(case, load_model(joint.folder), run)
     assert table[f"test_{name}"][0] == pytest.approx(own_score(case, model, run), abs=1e-3)
     assert list(table[f"test_{name}"] + table.gain) == pytest.approx([score] * 2, abs=1e-3)
-    assert score >= table[f"test_{name}"].min() - 0.05
+    models = [load_model(each.folder) for each in (joint, run, other)]
+    if models[1].card.size == models[2].card.size:
+        pixels = np.full((1, model.card.size, model.card.size, 3), 90)
+        mean, first, second = (each.outputs(pixels) for each in models)
+        np.testing.assert_allclose(mean, (first + second) / 2, atol=1e-4)
+    else:
+        assert score >= table[f"test_{name}"].min() - 0.05
     assert fs.compare(run.folder, joint.folder).scores["gain"] == pytest.approx(
         table.gain[0], abs=1e-3
     )
@@ -248,3 +255,17 @@ def test_explain_and_prepare_take_it(run, model, tmp_path, command):
     status, printed, _ = command("fridgesnap_ml.explain", *words)
     assert (status, "tomato" in printed) == (0, True)
     assert command("fridgesnap_ml.prepare", run.folder, "--backbones", "tiny")[0] == 0
+
+
+def test_segmenters_of_different_folders_join_and_export(plates, tmp_path, uncompiled):
+    runs = []
+    for number in range(2):
+        data = shutil.copytree(plates / "drawn", tmp_path / f"data{number}")
+        for path in data.glob("*/*.png"):
+            if int(path.stem) // 30 != number:
+                path.unlink()
+        runs.append(CASES["masks"].train(data, tmp_path / f"run{number}", size=32))
+    joint = fs.ensemble(runs, tmp_path / "joint")
+    assert set(joint.photos("test")) > set(runs[0].photos("test"))
+    scores = fs.export(joint.folder, tmp_path / "phone").scores
+    assert (scores["photos"], scores["agreement"]) == (len(runs[0].photos("test")), 1)

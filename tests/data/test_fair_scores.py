@@ -80,4 +80,4 @@ def test_every_kind_of_interval_covers_nine_times_in_ten():
         if setting.startswith(("17 photos, 9", "2 folds of 30 photos, 9")):
             assert intervals.coverage(experiment, 300) >= 0.9, (kind, setting)
             kinds.add(kind)
-    assert len(kinds) == 5
+    assert len(kinds) == 6

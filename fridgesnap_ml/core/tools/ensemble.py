@@ -110,11 +110,15 @@ def _all_photos(runs: list[Run], datasets: list[PhotoSet], members: list[SavedMo
     distinct = {photo.digest: photo for photo in joined.photos}.values()
     unseen = [photo for photo in distinct if photo.digest in new]
     test = {photo.digest for photo in unseen and seen.unseen(unseen)}
+    # The run names photos from the first member's folder, and any others by their whole paths.
     has_one_root = len({run.data.root for run in runs}) == 1
+    firsts = {photo.path for photo in datasets[0].photos}
     photos = [
         replace(
             photo,
-            name=photo.name if has_one_root or photo.crop else str(photo.path),
+            name=photo.name
+            if has_one_root or photo.crop or photo.path in firsts
+            else str(photo.path),
             split="test" if photo.digest in test else "train",
         )
         for photo in distinct
