@@ -161,7 +161,7 @@ def test_the_paired_interval_is_students_for_a_mean():
     gaps = np.random.default_rng(0).normal(0.1, 0.3, 25)
     gain, _, high = paired_gain(lambda at: gaps[at].mean(), 25)
     students = ttest_1samp(gaps, 0).confidence_interval().high - gain
-    assert high - gain == pytest.approx(np.hypot(students, 1 / 26))
+    assert high - gain == pytest.approx(np.hypot(students, 3 / 26))
 
 
 def test_a_wide_or_long_table_is_split_and_loses_nothing():

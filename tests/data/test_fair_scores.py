@@ -77,7 +77,7 @@ def test_every_kind_of_interval_covers_nine_times_in_ten():
     """On few photos at high accuracy, where they are weakest. The benchmark has every setting."""
     kinds = set()
     for kind, setting, experiment in intervals.experiments():
-        if setting.startswith(("17 photos, 9", "2 folds of 30 photos, 9")):
+        if setting.startswith(("17 photos, 9", "60 photos, 95", "2 folds of 30 photos, 9")):
             assert intervals.coverage(experiment, 300) >= 0.9, (kind, setting)
             kinds.add(kind)
     assert len(kinds) == 6
