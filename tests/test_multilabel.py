@@ -57,6 +57,9 @@ def test_cells_with_several_labels(folder, join):
 def test_one_hot_lists_and_a_row_for_each_label(folder):
     file = write_list(folder, dict(zip(CLASSES, HOT.T, strict=True)))
     assert rows_of(file) == rows_of(folder) == SHOWN
+    table = pd.read_csv(file).astype(dict.fromkeys(CLASSES, float))[[*CLASSES, "image"]]
+    file.write_text("My plates\r" + table.to_csv(index=False, sep=";").replace("\n", ";\r"))
+    assert rows_of(file) == SHOWN
     rows = [f"images/{at}.png,{name}" for at, names in enumerate(SHOWN) for name in names]
     file.write_text("\n".join(["path,label", *rows]))
     assert rows_of(file) == rows_of(folder) == SHOWN

@@ -90,7 +90,7 @@ def read_file(file: Path, root: Path) -> Listing:
 def read_columns(file: Path, names: Sequence[str]) -> list[list[str]]:
     """The cells of each row under these headings, in any other list. None may be empty."""
     text = read_text(file)
-    for delimiter, header_line, header in _possible_headers(text):  # noqa: B007
+    for delimiter, header_line, header in possible_headers(text):  # noqa: B007
         headings = [cell.strip().lower() for cell in header]
         if set(names) <= set(headings):
             break
@@ -99,7 +99,7 @@ def read_columns(file: Path, names: Sequence[str]) -> list[list[str]]:
     if repeated := next((name for name in names if headings.count(name) > 1), None):
         raise InputError(f"{file} has two columns named {repeated}; keep one")
     rows = []
-    for line, row in _body(file, text, delimiter, header_line, [c.strip() for c in header]):
+    for line, row in body_rows(file, text, delimiter, header_line, [c.strip() for c in header]):
         cells = dict(zip(headings, row, strict=False))
         if empty := next((name for name in names if not cells.get(name)), None):
             raise InputError(f"{file}, line {line}: the column {empty} is empty")
@@ -107,7 +107,7 @@ def read_columns(file: Path, names: Sequence[str]) -> list[list[str]]:
     return rows
 
 
-def _body(
+def body_rows(
     file: Path, text: str, delimiter: str, header_line: int, header: list[str]
 ) -> list[tuple[int, list[str]]]:
     """The rows below the header, each with its line, less blank ones and repeats of the header."""
@@ -128,7 +128,7 @@ def _body(
 def _read_rows(file: Path, root: Path, text: str) -> tuple[list[Photo], str]:
     """The rows as photos, and the place of the first empty label."""
     delimiter, header_line, header, columns = _find_header(file, text)
-    rows = _body(file, text, delimiter, header_line, header)
+    rows = body_rows(file, text, delimiter, header_line, header)
     if "split" not in columns and (at := _split_column(file, header, rows)) is not None:
         columns["split"] = at
     photos: dict[tuple[str, str, str], Photo] = {}
@@ -194,7 +194,7 @@ def locate(folder: Path, name: str) -> Path:
     return next((path for path in forms if path.exists()), forms[0])
 
 
-def _possible_headers(text: str) -> Iterator[tuple[str, int, list[str]]]:
+def possible_headers(text: str) -> Iterator[tuple[str, int, list[str]]]:
     """The first rows under each delimiter, with the delimiter and the line."""
     for delimiter in ",;\t|":
         start = io.StringIO(text[:_HEADER_SEARCH_BYTES])
@@ -204,7 +204,7 @@ def _possible_headers(text: str) -> Iterator[tuple[str, int, list[str]]]:
 
 
 def _find_header(file: Path, text: str) -> tuple[str, int, list[str], dict[str, int]]:
-    for delimiter, line, row in _possible_headers(text):
+    for delimiter, line, row in possible_headers(text):
         words = [re.sub(r"[\W_]|s\s*$", "", cell.lower()) for cell in row]
         found = {
             role: [at for at, word in enumerate(words) if {word, word + "s"} & names]
@@ -213,7 +213,10 @@ def _find_header(file: Path, text: str) -> tuple[str, int, list[str], dict[str, 
         if found["path"] and found["label"]:
             columns = {role: _choose(file, role, at, row) for role, at in found.items() if at}
             return delimiter, line, [cell.strip() for cell in row], columns
-    raise InputError(f"{file} needs a header row with the columns path and label (and maybe split)")
+    raise InputError(
+        f"{file} needs a header row with the columns path and label (and maybe split), or with a "
+        "path and otherwise only columns of 0 and 1"
+    )
 
 
 def _choose(file: Path, role: str, candidates: list[int], header: list[str]) -> int:

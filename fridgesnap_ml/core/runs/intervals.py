@@ -37,8 +37,8 @@ def with_intervals(score: Callable[[np.ndarray], Scores], photos: int) -> Scores
 def paired_gain(gain: Callable[[np.ndarray], float], photos: int) -> tuple[float, float, float]:
     """How far one model's score leads another's on the same photos, with its 95% interval.
 
-    `gain` is given the positions of some photos. The interval also allows for a few photos of a kind
-    that the sample lacks, on which either model might win outright.
+    `gain` is given the positions of some photos. The interval also allows for a few photos of a
+    kind that the sample lacks, on which either model might win outright.
     """
     reach = _half_width([gain(rest) for rest in _without_each_block(photos)])
     value, reach = gain(np.arange(photos)), math.hypot(reach, _UNSEEN_PHOTOS / (photos + 1))
