@@ -197,7 +197,7 @@ def locate(folder: Path, name: str) -> Path:
 def possible_headers(text: str) -> Iterator[tuple[str, int, list[str]]]:
     """The first rows under each delimiter, with the delimiter and the line."""
     for delimiter in ",;\t|":
-        start = io.StringIO(text[:_HEADER_SEARCH_BYTES])
+        start = io.StringIO(text[:_HEADER_SEARCH_BYTES], newline=None)
         reader = csv.reader(start, delimiter=delimiter, skipinitialspace=True)
         for row in itertools.islice(reader, _HEADER_SEARCH_ROWS):
             yield delimiter, reader.line_num, row

@@ -261,6 +261,7 @@ def exif_of(orientation):
 
 
 def test_label_studio_stretches_a_portrait_photos_shapes_to_its_stored_size(tmp_path):
+    tmp_path /= "label/studio"  # these names seed the photo's pattern
     photo(tmp_path / "a.jpg", 6, with_food=False)
     stretched = SHARES * ([HEIGHT, WIDTH] * 2)
     info = {"contributor": "Label Studio"}

@@ -177,11 +177,13 @@ def _find_check(task: Task, original: SavedModel, data: Data | None, most: int) 
     if run and run.has("drafts.csv"):
         own += [Photo(Path(path), path, "", "train") for path in run.table("drafts").path]
     learnt = readable([photo for photo in own if photo.split == "train"])
-    if data is not None:
-        dataset = task.test_set(read_for(task, original, data), original, None, 0)
-    elif run and (test := readable([photo for photo in own if photo.split == "test"])):
+    test = readable([photo for photo in own if photo.split == "test"])
+    if run and test and data is None:
         dataset, chosen = task.run_data(run), {photo.name for photo in test}
         test = [photo for photo in dataset.only("test").photos if photo.name in chosen]
+    if data is not None:
+        dataset = task.test_set(read_for(task, original, data), original, None, 0)
+    elif test:
         dataset = replace(dataset, title=f"{original.card.data}, test photos", photos=test)
     elif learnt:
         return _Check("the photos that it learnt from", learnt, learnt)
