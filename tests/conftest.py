@@ -1,4 +1,3 @@
-import gc
 import importlib
 import os
 import shutil
@@ -64,14 +63,6 @@ def reuse_memory():
     token = on_command_line.set(True)
     keep_freed_memory()
     on_command_line.reset(token)
-
-
-@pytest.fixture(autouse=True)
-def quick_garbage_collection():
-    """TensorFlow keeps every graph that it traced, and the collector would scan them all again."""
-    yield
-    gc.collect()
-    gc.freeze()
 
 
 @pytest.fixture
