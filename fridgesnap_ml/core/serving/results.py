@@ -90,10 +90,7 @@ AnyResult = TypeVar("AnyResult", bound=Result)
 def attempted(
     work: Callable[[InputImage], Any], images: Iterable[InputImage], workers: int | None = None
 ) -> Iterator[Any]:
-    """What `work` gives for each photo, in order, or the error of one that cannot be read.
-
-    An iterator may be a camera, so it is read no further than the photo that is asked for.
-    """
+    """What `work` gives for each photo, in order, or the error of one that cannot be read."""
 
     def attempt(image: InputImage) -> Any:
         try:
@@ -101,9 +98,7 @@ def attempted(
         except UnreadableImageError as error:
             return error
 
-    if isinstance(images, Iterator) or workers == 1:
-        return map(attempt, images)
-    return thread_map(attempt, images, workers)
+    return _in_order(attempt, images, workers)
 
 
 def each_result(
@@ -120,7 +115,16 @@ def each_result(
         except UnreadableImageError as error:
             return result_type.failed(image, error)
 
-    return attempted(result_of, images, workers)
+    return _in_order(result_of, images, workers)
+
+
+def _in_order(
+    work: Callable[[InputImage], Any], images: Iterable[InputImage], workers: int | None
+) -> Iterator[Any]:
+    """An iterator may be a camera, so it is read no further than the photo that is asked for."""
+    if isinstance(images, Iterator) or workers == 1:
+        return map(work, images)
+    return thread_map(work, images, workers)
 
 
 @dataclass(frozen=True, eq=False)

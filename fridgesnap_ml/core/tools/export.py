@@ -177,21 +177,22 @@ def _find_check(task: Task, original: SavedModel, data: Data | None, most: int) 
     if run and run.has("drafts.csv"):
         own += [Photo(Path(path), path, "", "train") for path in run.table("drafts").path]
     learnt = readable([photo for photo in own if photo.split == "train"])
-    test = readable([photo for photo in own if photo.split == "test"])
-    if run and test and data is None:
-        dataset, chosen = task.run_data(run), {photo.name for photo in test}
-        test = [photo for photo in dataset.only("test").photos if photo.name in chosen]
+
+    def on_test_of(dataset: PhotoSet) -> _Check:
+        photos = readable(unseen_test(original, dataset).photos)
+        return _Check(dataset.title, photos, learnt or photos, dataset)
+
     if data is not None:
-        dataset = task.test_set(read_for(task, original, data), original, None, 0)
-    elif test:
-        dataset = replace(dataset, title=f"{original.card.data}, test photos", photos=test)
-    elif learnt:
+        return on_test_of(task.test_set(read_for(task, original, data), original, None, 0))
+    if run and (names := {x.name for x in readable([p for p in own if p.split == "test"])}):
+        dataset = task.run_data(run)
+        if test := [photo for photo in dataset.only("test").photos if photo.name in names]:
+            title = f"{original.card.data}, test photos"
+            return on_test_of(replace(dataset, title=title, photos=test))
+    if learnt:
         return _Check("the photos that it learnt from", learnt, learnt)
-    else:
-        drawings = read_source("sample")
-        return _Check(drawings.title, drawings.photos[::4])
-    photos = readable(unseen_test(original, dataset).photos)
-    return _Check(dataset.title, photos, learnt or photos, dataset)
+    drawings = read_source("sample")
+    return _Check(drawings.title, drawings.photos[::4])
 
 
 def _calibration_pixels(check: _Check, size: int) -> list[np.ndarray]:
