@@ -2,6 +2,8 @@ PYTHON ?= python3
 DATA ?= sample
 RUN ?= runs/demo$(if $(filter-out sample,$(DATA)),-$(shell basename "$(DATA)" | tr -c '[:alnum:]\n' -))
 BIN := .venv/bin
+# Each test worker has one core, and idle threads that spin would take the other's.
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
 .PHONY: demo test app notebooks lock lowest
 
@@ -24,7 +26,7 @@ test: .venv/installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(PYTEST)
+	$(ONE_THREAD) $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(PYTEST)
 
 notebooks: .venv/installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python notebooks/execute.py

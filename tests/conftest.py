@@ -1,8 +1,11 @@
+import gc
 import importlib
 import os
 import shutil
 import threading
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import hypothesis
 import numpy as np
@@ -15,6 +18,7 @@ from data_tools.support.errors import InputError, on_command_line
 from fridgesnap_ml.core.backbones.builders import with_pooling
 from fridgesnap_ml.core.backbones.spec import PREPROCESSING, Backbone
 from fridgesnap_ml.core.runtime.hardware import keep_freed_memory
+from fridgesnap_ml.core.runtime.host import load_keras_quietly
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
@@ -33,7 +37,7 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(items):
     """The slowest files go first, so that no worker is left with one at the end."""
-    slowest = ("test_project.py", "test_runs.py", "test_backbones.py", "test_every_task.py")
+    slowest = ("test_examples.py", "test_pretrained.py", "test_every_task.py", "test_cluster.py")
     items.sort(key=lambda item: item.path.name not in slowest)
 
 
@@ -63,6 +67,16 @@ def reuse_memory():
     token = on_command_line.set(True)
     keep_freed_memory()
     on_command_line.reset(token)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def less_overhead():
+    """Our graphs run only a few steps here, so optimising them costs more than it saves."""
+    load_keras_quietly()
+    import tensorflow as tf
+
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+    gc.set_threshold(100_000)  # building a graph makes millions of objects
 
 
 @pytest.fixture
@@ -139,6 +153,40 @@ def pretrained():
         return backbone
 
     return fetch
+
+
+@pytest.fixture(scope="module")
+def shallow(pretrained):
+    """Only the first blocks of the usual backbones, since Keras's time goes by the layer."""
+    import keras
+    from keras.src.applications import densenet
+
+    from fridgesnap_ml.core.backbones import blocks, builders, mobile, registry, resnet
+
+    def three_blocks(x, backbone, earlier=()):
+        with mock.patch.object(blocks, "DEPTH", 3):
+            return builders.dinov2(x, backbone, earlier)
+
+    def without_weights(x, backbone):  # a shorter DenseNet is narrower, so its own would not fit
+        keras.utils.set_random_seed(0)
+        model = builders.application("DenseNet121", x.shape[1], None)
+        return with_pooling(builders.inline(model, model.outputs, x)[0])
+
+    dense_block = densenet.dense_block
+    usual = list(map(pretrained, ["resnet34_a1", "mobilenetv3_ra", "dinov2_small"]))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(resnet, "_BLOCKS_PER_STAGE", (1, 1, 1, 1))
+        patch.setattr(mobile, "_MOBILENET_V3", [stage[:1] for stage in mobile._MOBILENET_V3])
+        patch.setattr(densenet, "dense_block", lambda x, _, name: dense_block(x, 1, name))
+        patch.setitem(vars(registry.BACKBONES["densenet121_tv"]), "build", without_weights)
+        patch.setitem(vars(usual[-1]), "build", three_blocks)
+        if isinstance(registry.DINO_BLOCKS.build, partial):  # and not a stand-in already
+            patch.setitem(
+                vars(registry.DINO_BLOCKS), "build", partial(three_blocks, earlier=(1, 2))
+            )
+        for backbone in (*usual, registry.BACKBONES["densenet121_tv"], registry.DINO_BLOCKS):
+            patch.setitem(vars(backbone), "graph_version", 0)  # keeps them apart in the cache
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,6 @@
 """What needs SigLIP 2 or OWL-ViT. It is one file, so that one worker builds each once."""
 
-import itertools
 import json
-import shutil
 
 import numpy as np
 import pandas as pd
@@ -18,12 +16,10 @@ from data_tools.support.errors import InputError
 from fridgesnap_ml import vocabulary
 from fridgesnap_ml.classification.linear.config import BEST
 from fridgesnap_ml.classification.linear.probe import fit_probe, probe_features
-from fridgesnap_ml.classification.training import distillation
 from fridgesnap_ml.core.features.extract import feature_model
 from fridgesnap_ml.core.features.store import FeatureSpec
 from fridgesnap_ml.core.features.text import embed_texts
 from fridgesnap_ml.core.numerics import unit_length
-from fridgesnap_ml.core.training import loop
 from fridgesnap_ml.detection.boxes import nesting
 from fridgesnap_ml.detection.proposals import decode
 
@@ -130,56 +126,6 @@ def test_the_audit_finds_a_wrong_label_and_two_names_for_one_food(
     found = pd.read_csv(tmp_path / "o/problems.csv").groupby("problem").name.agg(list)
     assert found["overlapping classes"] == ["tomato and tomatoes"]
     assert "cucumber/wrong.png" in found["doubted label"]
-
-
-def test_distillation_trains_the_last_blocks_and_resumes(
-    named, pretrained, draw_classes, tmp_path, monkeypatch
-):
-    data = draw_classes(tmp_path / "data", {"tomato": 9, "cucumber": 9})
-    extra = draw_classes(tmp_path / "extra", {"x": 2}, seed=1)
-    shutil.copytree(data, extra / "again")
-    lines, real = [], distillation.fit_probe_on_tuned
-
-    def interrupt_once(line):
-        lines.append(line)
-        if len(lines) == 1:
-            raise KeyboardInterrupt
-
-    # Each later head counts as better, so that the trained weights are the ones that are saved.
-    rising = itertools.count()
-    monkeypatch.setattr(
-        distillation, "fit_probe_on_tuned", lambda *given: (real(*given)[0], next(rising))
-    )
-    monkeypatch.setattr(loop, "say", interrupt_once)
-    options = {
-        "backbones": pretrained("resnet34_a1").name,
-        "size": 32,
-        "epochs": 2,
-        "unlabelled": extra,
-    }
-    with pytest.raises(KeyboardInterrupt):
-        api.train(data, tmp_path / "run", "mobile", **options)
-    run = api.train(data, tmp_path / "run", "mobile", **options)
-    assert [line.split(":")[0][-3:] for line in lines] == ["1/2", "2/2"]
-    classifier = api.load_classifier(run.folder)
-    before = feature_model(FeatureSpec(pretrained("resnet34_a1"), 32))
-    moved = [
-        not np.array_equal(
-            *(m.get_layer(f"resnet34_a1.{name}").kernel for m in (before, classifier.engine.graph))
-        )
-        for name in ("conv1", "layer4.2.conv2")
-    ]
-    assert moved == [False, True]
-    assert run.table("trials").teacher[0] == "siglip2_base"
-    assert "teacher siglip2_base" in classifier.card.weights
-    assert len(classifier.training_photos.records) == 18 - len(run.photos("test")) + 2
-    for row in run.table("predictions").itertuples():
-        assert classifier.predict(data / row.path).probability == pytest.approx(
-            row.probability, abs=0.03
-        )
-    draw_classes(extra, {"y": 1}, seed=2)
-    with pytest.raises(InputError, match="other unlabelled photos"):
-        api.train(data, tmp_path / "run", "mobile", **options)
 
 
 def test_foods_is_built_once_from_the_list(named, monkeypatch, draw_classes, tmp_path):

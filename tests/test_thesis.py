@@ -40,6 +40,16 @@ def optimizers_of(train):
     return train([note]), set(seen)
 
 
+def test_a_sweep_shows_the_rate_that_an_optimiser_object_has(tiny, photos, tmp_path):
+    optimizers = ["sgd", keras.optimizers.Lion(0.02)]
+    grid = fs.Grid("tiny", optimizers, 32, 0.5, "relu", 1, single_run=True, hidden_units=8)
+    trials = fs.sweep(photos, tmp_path, grid).table("trials")
+    assert set(zip(trials.optimizer == "sgd", trials.learning_rate, strict=True)) >= {
+        (True, 0.001),
+        (False, 0.02),
+    }
+
+
 @pytest.mark.parametrize(
     ("optimizer", "expected"),
     [("AdamW", ("AdamW", 0.001)), (keras.optimizers.Lion(0.02), ("Lion", 0.02))],

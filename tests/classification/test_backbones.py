@@ -1,4 +1,5 @@
 import errno
+from functools import cache
 
 import keras
 import numpy as np
@@ -60,9 +61,10 @@ def test_the_papers_backbones_are_keras_applications_at_every_size(
     backbone = registry.BACKBONES[name]
     module = getattr(keras.applications, name.removesuffix("121"))
     application = getattr(keras.applications, backbone.build.args[0])
+    built = cache(lambda size: application(include_top=False, input_shape=(size, size, 3)))
     for size in sorted(paper.SIZES, reverse=True):
         pixels = PIXELS[:, :size, :size]
-        plain = application(include_top=False, input_shape=(size, size, 3))
+        plain = built(None if backbone.any_size else size)
         expected = np.asarray(plain(module.preprocess_input(pixels.copy())))
         (features,) = make_extractor(FeatureSpec(backbone, size))([pixels])
         assert expected.std() > 0

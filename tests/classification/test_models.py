@@ -37,8 +37,8 @@ def test_gradcam_by_hand_under_a_saturated_softmax():
     )
 
 
-def test_gradcam_of_joined_backbones_finds_the_food(pretrained, draw_classes, tmp_path, uncompiled):
-    names = [pretrained(name).name for name in ("dinov2_small", "mobilenetv3_ra")]
+def test_gradcam_of_joined_backbones_finds_the_food(shallow, draw_classes, tmp_path, uncompiled):
+    names = ["dinov2_small", "mobilenetv3_ra"]
     data = draw_classes(tmp_path / "data", {"tomato": 14, "cucumber": 14, "banana": 14})
     classifier = load_classifier(train(data, tmp_path / "run", backbones=names, size=112).folder)
     rng, ratios = np.random.default_rng(5), []

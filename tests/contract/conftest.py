@@ -4,6 +4,7 @@ A stand-in knows tomatoes, cucumbers and bananas by their colours and their name
 models give answers that can be checked, in seconds and without a download.
 """
 
+import re
 import zlib
 
 import numpy as np
@@ -53,7 +54,7 @@ def read(texts, width):
     for row, sentence in zip(vectors, texts, strict=True):
         row[TEXT_ONLY:] = np.random.default_rng(zlib.crc32(sentence.encode())).random(width - 4)
         row /= np.linalg.norm(row)
-        subject = sentence.removeprefix("a photo of ").removeprefix("a close-up photo of ")
+        subject = re.sub("^(a (photo of|close-up photo of|red) )+", "", sentence)
         for at, name in enumerate(KNOWN):
             row[at] = 0.15 * subject.startswith((name, f"cooked {name}", f"a pack of {name}"))
         if subject.rstrip(".") in words.BACKGROUND:

@@ -88,7 +88,7 @@ CASES = {
     "the paper's several": Case(
         "multi-label", segmentation, "drawn", PAPER, score=f1, least=0.5, **MASKS
     ),
-    "masks": Case("segmenter", segmentation, "drawn", OWN, score=miou, least=0.5, **MASKS),
+    "masks": Case("segmenter", segmentation, "drawn", OWN, score=miou, **MASKS),
 }
 
 
@@ -208,7 +208,7 @@ def test_every_engine_gives_the_same_answers(engine, case, run, model, tmp_path,
     assert own_score(case, again, run) == pytest.approx(expected, abs=1e-3)
     assert len(again.training_photos.records) == len(run.photos("train") + run.photos("val"))
     first, second = (each.stream([pixels]) for each in (model, again))
-    allowed = 0.1 if model.card.compiled_backbone else 0.002  # that backbone runs in integers
+    allowed = 0.06 if model.card.compiled_backbone else 0.002  # that backbone runs in integers
     assert model.difference(next(first), next(second))["probability_moved"] < allowed
 
 

@@ -1,7 +1,5 @@
 """What release 0.2.0 stored must open whole. `write_v2.py` made the archive."""
 
-import json
-import shutil
 from datetime import date
 from pathlib import Path
 
@@ -15,14 +13,6 @@ from fridgesnap_ml.app.database import Database
 from fridgesnap_ml.app.fridge import Fridge
 
 TINY = {"backbones": "tiny", "size": 32}
-
-
-@pytest.fixture
-def answers(tmp_path, monkeypatch):
-    """Unpack the archive into the working folder, and return what that release answered."""
-    shutil.unpack_archive(Path(__file__).with_name("v2.zip"), tmp_path)
-    monkeypatch.chdir(tmp_path)
-    return json.loads(Path("answers.json").read_text())
 
 
 @pytest.mark.parametrize("model", ["classifier", "export/model.tflite", "web/model.onnx"])

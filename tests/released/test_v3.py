@@ -1,7 +1,5 @@
 """What release 0.3.0 stored must open whole. `write_v3.py` made the archive."""
 
-import json
-import shutil
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
@@ -17,14 +15,6 @@ from fridgesnap_ml.app.fridge import Fridge
 from fridgesnap_ml.app.household_lists import AddedRecipes, ShoppingList
 
 TINY = {"backbones": "tiny", "size": 32}
-
-
-@pytest.fixture
-def answers(tmp_path, monkeypatch):
-    """Unpack the archive into the working folder, and return what that release answered."""
-    shutil.unpack_archive(Path(__file__).with_name("v3.tar.xz"), tmp_path)
-    monkeypatch.chdir(tmp_path)
-    return json.loads(Path("answers.json").read_text())
 
 
 def guesses_of(model):

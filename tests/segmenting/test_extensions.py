@@ -7,7 +7,7 @@ from keras import layers
 
 import segmentation
 from fridgesnap_ml.core.backbones.attach import attach
-from segmentation.models import paper
+from segmentation.models import paper, zoo
 from segmentation.models.encoders import stages_of
 from segmentation.models.objectives import own_pixel_loss, pixel_loss
 
@@ -89,3 +89,16 @@ def test_an_own_loss_is_handed_what_the_network_outputs(tmp_path, uncompiled):
     assert 0 < losses[-1] < losses[0] < 1
     with pytest.raises(segmentation.InputError, match="and logits, and does not fall"):
         segmentation.train("sample", tmp_path / "b", network(None), **options)
+
+
+def test_the_frozen_multilabel_model_has_the_papers_size(pretrained):
+    pretrained("resnet34_a1")
+    model = zoo.build("multilabel", 104)
+
+    def trainable():
+        return sum(int(np.prod(weight.shape)) for weight in model.trainable_weights)
+
+    paper.freeze(model, "nothing")
+    assert round(trainable() / 1e6, 1) == 21.3
+    paper.freeze(model, "encoder")
+    assert trainable() == 52_839

@@ -11,10 +11,6 @@ from segmentation.models.objectives import pixel_loss
 PIXELS = np.random.default_rng(0).uniform(0, 255, (1, 45, 50, 3)).astype("float32")
 
 
-def trainable(model):
-    return sum(int(np.prod(weight.shape)) for weight in model.trainable_weights)
-
-
 def test_the_simple_fcn_has_the_papers_size():
     model = zoo.build("fcn", 104, 256)
     assert model.count_params() == 89_064
@@ -23,19 +19,8 @@ def test_the_simple_fcn_has_the_papers_size():
     assert 8 * macs / 1e9 == pytest.approx(46.70, abs=0.005)
 
 
-def test_the_frozen_multilabel_model_has_the_papers_size(pretrained):
-    pretrained("resnet34_a1")
-    model = zoo.build("multilabel", 104)
-    paper.freeze(model, "nothing")
-    assert round(trainable(model) / 1e6, 1) == 21.3
-    paper.freeze(model, "encoder")
-    assert trainable(model) == 52_839
-
-
 @pytest.mark.parametrize("network", ["fcn", "unet-no-skips", "unet-residual", "resnet34-unet"])
-def test_odd_sizes_work_after_reloading(network, pretrained, tmp_path, uncompiled):
-    for name in zoo.NETWORKS[network].backbones:
-        pretrained(name)
+def test_odd_sizes_work_after_reloading(network, shallow, tmp_path, uncompiled):
     model = zoo.build(network, 3)
     save_model(tmp_path / "m.keras", model, Card("segmenter", list("abc"), 32, [], ""))
     logits = load_segmenter(tmp_path / "m.keras").outputs(PIXELS)
@@ -74,10 +59,8 @@ def test_augmentation_moves_photo_and_mask_together():
 
 
 @pytest.mark.parametrize("network", zoo.NETWORKS)
-def test_every_network_trains_under_xla_in_mixed_precision(network, pretrained):
+def test_every_network_trains_under_xla_in_mixed_precision(network, shallow):
     """This is how Keras runs them on one GPU."""
-    for name in zoo.NETWORKS[network].backbones:
-        pretrained(name)
     pixels, labels, loss = PIXELS[:, :28, :28], np.ones((1, 28, 28), "int32"), pixel_loss
     if network == "light":
         model = light.decoder_model(2, 3)

@@ -23,8 +23,7 @@ SMALL = {"size": 32, "epochs": 3, "limit": 30}
 
 
 @pytest.fixture(scope="module")
-def best(pretrained, tmp_path_factory):
-    pretrained("dinov2_small")
+def best(shallow, tmp_path_factory):
     return train("sample", tmp_path_factory.mktemp("best"), size=84, epochs=6, limit=50)
 
 
@@ -155,8 +154,7 @@ def test_evaluate_leaves_out_what_the_model_learnt(best, tmp_path):
     assert again == pytest.approx(best.table("scores").miou[0], abs=1e-4)
 
 
-def test_a_cold_cache_trains_the_same_model_as_a_warm_one(pretrained, tmp_path, empty_cache):
-    pretrained("dinov2_small")
+def test_a_cold_cache_trains_the_same_model_as_a_warm_one(shallow, tmp_path, empty_cache):
     cold, warm = (train("sample", tmp_path / name, size=42, epochs=1, limit=10) for name in "ab")
     assert cold.records()[0].results["val_loss"] == pytest.approx(
         warm.records()[0].results["val_loss"], rel=1e-5
