@@ -57,6 +57,11 @@ class Labels(Result):
         return {"labels": self.labels, "predictions": guesses}
 
 
+def decided(probabilities: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """An answer: a row of probabilities, and a row with a 1 for each class that is there."""
+    return np.stack([probabilities, probabilities >= thresholds], axis=-2)
+
+
 class _WithSigmoid(Engine):
     """The segmentation paper's model gives logits, since its segmenters start from that graph."""
 
@@ -94,9 +99,7 @@ class MultiLabelClassifier(Labeller):
         return (self.engine.logits if isinstance(self.engine, _WithSigmoid) else self.engine).graph
 
     def answers(self, pixels: np.ndarray) -> np.ndarray:
-        """For each picture a row of probabilities, and a row with a 1 for each class it shows."""
-        probabilities = self.outputs(pixels)
-        return np.stack([probabilities, probabilities >= self.thresholds], axis=1)
+        return decided(self.outputs(pixels), self.thresholds)
 
     def result(self, image: InputImage, answer: np.ndarray, top: int = 3) -> Labels:
         there = {self.card.classes[at] for at in np.flatnonzero(answer[1])}

@@ -11,21 +11,17 @@ from fridgesnap_ml.classification.linear.config import Probe
 from fridgesnap_ml.classification.task import Guessing
 from fridgesnap_ml.core.backbones.registry import registered_weights
 from fridgesnap_ml.core.export.source import Interface
-from fridgesnap_ml.core.serving.card import Card
+from fridgesnap_ml.core.tasks.one_model import OneModelTask
 from fridgesnap_ml.core.tasks.registry import get_task
-from fridgesnap_ml.core.tasks.task import Task
 from fridgesnap_ml.core.training.recipe import Recipe, limit_setting
 from fridgesnap_ml.multilabel.model import MultiLabelClassifier
 
 if TYPE_CHECKING:
-    import keras
-
     from data_tools.datasets.folds import Fold
     from data_tools.datasets.photo_set import PhotoSet
     from data_tools.datasets.sources import Data
     from data_tools.formats.listing import Listing
     from fridgesnap_ml.core.runs.folder import Run
-    from fridgesnap_ml.core.runs.record import Record
     from fridgesnap_ml.core.serving.http import Route
     from fridgesnap_ml.core.tasks.tally import Tally
     from fridgesnap_ml.multilabel.data import LabelSets
@@ -70,10 +66,10 @@ class Best(Recipe, Probe):
         from fridgesnap_ml.multilabel.training import fit
 
         with extracting_on(self.ray, run):
-            fit(run, dataset, self, self.descriptions)
+            fit(SeveralLabels(), run, dataset, self, self.descriptions)
 
 
-class SeveralLabels(Task):
+class SeveralLabels(OneModelTask):
     """Let a photo have any number of labels."""
 
     switch = "multilabel"
@@ -82,23 +78,12 @@ class SeveralLabels(Task):
     predictor = Guessing()
     model_type = MultiLabelClassifier
     activation = "sigmoid"
-
-    def write_model(
-        self, run: "Run", dataset: "PhotoSet", graph: "keras.Model", card: Card, record: "Record"
-    ) -> MultiLabelClassifier:
-        from fridgesnap_ml.multilabel.training import write_model
-
-        return write_model(run, dataset, graph, card, record)
-
-    def write_report(self, run: "Run", trial: str) -> None:
-        from fridgesnap_ml.multilabel.report import write_report
-
-        write_report(run)
-
-    def print_run(self, run: "Run") -> None:
-        from fridgesnap_ml.multilabel.report import print_run
-
-        print_run(run)
+    title = "Several labels"
+    headline: ClassVar[Mapping[str, str]] = {"map": "mAP", "f1": "F1"}
+    how_to_read = (
+        "map is the mean average precision, and macro_f1 the mean F1, over the classes that test "
+        "shows. f1 and the multilabel scores pool every photo and class."
+    )
 
     def routes(self, model: MultiLabelClassifier) -> Mapping[str, "Route"]:
         from fridgesnap_ml.core.serving.http import Route, array_of, list_of

@@ -16,11 +16,9 @@ from fridgesnap_ml.core.backbones.registry import describe_weights
 from fridgesnap_ml.core.features.extract import fastest_spec
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.record import Record
-from fridgesnap_ml.core.serving.card import Card, attach_card
-from fridgesnap_ml.core.serving.engines import engine_after_training
+from fridgesnap_ml.core.serving.card import Card
 from fridgesnap_ml.core.serving.model import SavedModel
 from fridgesnap_ml.core.tasks.registry import get_task, load_model
-from fridgesnap_ml.core.tools.evaluate import tallied
 from fridgesnap_ml.core.training.own_network import users_part
 from fridgesnap_ml.core.training.tracking import Tracking
 from segmentation.config import NAMES, ModelConfig
@@ -97,7 +95,7 @@ def fit_names(run: Run, material: Material) -> None:
     segmenter = NamesSegmenter(card, head)
     if material.has_many_masks:
         held = [replace(photo, split="test") for photo in material.only("val").photos]
-        tally = tallied(get_task(card.kind), segmenter, replace(material, photos=held))
+        tally = get_task(card.kind).tallied(segmenter, replace(material, photos=held))
         results["val_miou"] = tally.overall
     settings = {"name": NAMES, "size": SIZE, "masks": len(pairs), "seed": seed}
     record = Record(NAMES, settings, "ok", results)
@@ -117,17 +115,12 @@ def commit(
     model: SavedModel | None = None,
 ) -> SavedModel:
     """Save a Keras graph with its card, and its record with any test scores."""
-    task, scores = get_task(card.kind), {}
-    with atomic(run.trial_path(record.trial, ".keras")) as draft:
-        graph.save(draft)
-        model = model or task.model_type(card, engine_after_training(draft, card, graph))
-        if dataset.part("test"):
-            tally = tallied(task, model, dataset)
-            scores = {f"test_{name}": value for name, value in tally.summary().items()}
-            run.write_table(f"trials/{record.trial}", tally.per_class())
-            if (confusion := tally.confusion()) is not None:
-                run.write_table(f"trials/{record.trial}-confusion", confusion)
-        attach_card(draft, replace(card, scores=scores))
+    path = run.trial_path(record.trial, ".keras")
+    model, tally, scores = get_task(card.kind).save_scored(path, graph, card, dataset, model)
+    if tally:
+        run.write_table(f"trials/{record.trial}", tally.per_class())
+        if (confusion := tally.confusion()) is not None:
+            run.write_table(f"trials/{record.trial}-confusion", confusion)
     pictures = example_pictures(model, dataset)
     run.write_record(replace(record, results=record.results | scores, pictures=pictures))
     return model

@@ -17,6 +17,7 @@ from fridgesnap_ml.core.training.keras_objects import (
     OPTIMIZERS,
     activation_name,
     optimizer_name,
+    own_rate,
 )
 from fridgesnap_ml.core.training.recipe import (
     backbone_setting,
@@ -108,7 +109,10 @@ class Trial(Settings):
     def stored(self) -> dict[str, Any]:
         """Its settings, without the extensions that it does not use."""
         unused = [name for name in _EXTENSIONS if getattr(self, name) == getattr(Trial, name)]
-        return {x.name: getattr(self, x.name) for x in fields(Trial) if x.name not in unused}
+        stored = {x.name: getattr(self, x.name) for x in fields(Trial) if x.name not in unused}
+        if self.optimizer in GIVEN:  # an object keeps its own rate
+            stored["learning_rate"] = own_rate(self.optimizer)
+        return stored
 
     @property
     def key(self) -> str:

@@ -52,7 +52,7 @@ def leader(run: Run) -> Record | None:
 
 
 def failed(trial: Trial, error: Exception) -> Record:
-    return Record(trial.key, asdict(trial), "failed", cause=str(error))
+    return Record(trial.key, asdict(trial) | trial.stored, "failed", cause=str(error))
 
 
 def execute(
@@ -71,7 +71,7 @@ def execute(
     except InputError as error:
         return failed(trial, error)
     results = {"epochs": len(fitted.history), "seconds": time.perf_counter() - start}
-    record = Record(trial.key, asdict(trial), "ok", results, fitted.history)
+    record = Record(trial.key, asdict(trial) | trial.stored, "ok", results, fitted.history)
     save_test_logits(run, trial.key, fitted.logits[manifest.indices("test")])
     with atomic(run.trial_path(trial.key, VAL_SUFFIX)) as draft:
         np.save(draft, fitted.logits[manifest.indices("val")])

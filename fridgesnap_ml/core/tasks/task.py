@@ -6,11 +6,16 @@ they need themselves.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from data_tools.support.cli import DATA_HELP
-from data_tools.support.errors import InputError, option
+from data_tools.support.console import progress
+from data_tools.support.errors import InputError, UnreadableImageError, option
+from data_tools.support.scratch import atomic
+from fridgesnap_ml.core.serving.card import Card, attach_card
+from fridgesnap_ml.core.serving.engines import engine_after_training
 from fridgesnap_ml.core.serving.model import SavedModel
 from fridgesnap_ml.core.tasks.predictor import Predictor
 from fridgesnap_ml.core.training.own_network import Builder
@@ -25,8 +30,8 @@ if TYPE_CHECKING:
     from data_tools.formats.listing import Listing, Photo
     from fridgesnap_ml.core.export.source import Interface
     from fridgesnap_ml.core.runs.folder import Run
+    from fridgesnap_ml.core.runs.intervals import Scores
     from fridgesnap_ml.core.runs.record import Record
-    from fridgesnap_ml.core.serving.card import Card
     from fridgesnap_ml.core.serving.http import Route
     from fridgesnap_ml.core.tasks.tally import Tally
 
@@ -81,9 +86,27 @@ class Task(ABC):
 
     @abstractmethod
     def write_model(
-        self, run: "Run", dataset: Any, graph: "keras.Model", card: "Card", record: "Record"
+        self, run: "Run", dataset: Any, graph: "keras.Model", card: Card, record: "Record"
     ) -> SavedModel:
         """Make a trained graph the run's model. It has a layer "logits", and may have "known"."""
+
+    def save_scored(
+        self,
+        path: Path,
+        graph: "keras.Model",
+        card: Card,
+        dataset: "PhotoSet",
+        model: SavedModel | None = None,
+        tally: "Tally | None" = None,
+    ) -> "tuple[SavedModel, Tally | None, Scores]":
+        """Save a graph with any test scores in its card. Give its model or tally if at hand."""
+        with atomic(path) as draft:
+            graph.save(draft)
+            model = model or self.model_type(card, engine_after_training(draft, card, graph))
+            tally = (tally or self.tallied(model, dataset)) if dataset.only("test").photos else None
+            scores = {f"test_{name}": x for name, x in tally.summary().items()} if tally else {}
+            attach_card(draft, replace(card, scores=scores))
+        return model, tally, scores
 
     @abstractmethod
     def write_report(self, run: "Run", trial: str) -> None:
@@ -94,7 +117,7 @@ class Task(ABC):
 
     # Answering
 
-    def open(self, path: Path, card: "Card") -> SavedModel:
+    def open(self, path: Path, card: Card) -> SavedModel:
         return self.model_type.open(path, card)
 
     def ready_model(self) -> SavedModel:
@@ -131,6 +154,18 @@ class Task(ABC):
 
     @abstractmethod
     def tally(self, dataset: Any, classes: Sequence[str]) -> "Tally": ...
+
+    def tallied(
+        self, model: SavedModel, dataset: "PhotoSet", classes: Sequence[str] | None = None
+    ) -> "Tally":
+        """Run a model on the test photos. `classes` may give its classes other names."""
+        tally, photos = self.tally(dataset, classes or model.classes), dataset.only("test").photos
+        answers = progress(self.answers(model, photos), "Scoring", len(photos))
+        for photo, answer in zip(photos, answers, strict=True):
+            if isinstance(answer, UnreadableImageError):  # it was readable when it was checked
+                raise answer
+            tally.add(photo, answer)
+        return tally
 
     def tally_of_files(
         self, model: object, data: "Data", limit: int | None, split_seed: int

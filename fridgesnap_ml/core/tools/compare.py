@@ -24,7 +24,6 @@ from fridgesnap_ml.core.serving.model import SavedModel
 from fridgesnap_ml.core.tasks.registry import DEFAULT_TASK, find_model
 from fridgesnap_ml.core.tasks.tally import Tally
 from fridgesnap_ml.core.tasks.task import Task
-from fridgesnap_ml.core.tools.evaluate import tallied
 
 _PICTURES = 60
 _LEAST_CHANGE = 0.01  # of one photo's score, for it to count as won or lost
@@ -98,7 +97,7 @@ def compare(
     earlier, later = map(task.run_data, runs)
     corrections = runs[1].corrections(APPLIED_CORRECTIONS).spelt_like(runs[1].data.classes)
     test = _shared_test(earlier, later, models, corrections)
-    tallies = [tallied(task, x, test, list(map(corrections.merged, x.classes))) for x in models]
+    tallies = [task.tallied(x, test, list(map(corrections.merged, x.classes))) for x in models]
     notes = [
         _whose_labels(test.photos, earlier.photos, corrections),
         _what_changed(runs, earlier.photos, later.photos),

@@ -22,7 +22,6 @@ from fridgesnap_ml.core.serving.card import Card
 from fridgesnap_ml.core.serving.engines import content_key, with_answer
 from fridgesnap_ml.core.serving.model import SavedModel
 from fridgesnap_ml.core.tools.compare import open_runs
-from fridgesnap_ml.core.tools.evaluate import tallied
 from fridgesnap_ml.core.training.driver import drive
 from fridgesnap_ml.core.training.recipe import Storing
 
@@ -79,7 +78,7 @@ def ensemble(runs: Sequence[str | Path | Run], out: str | Path | None = None) ->
         record = Record(_TRIAL, {"backbone": _TRIAL, "size": card.size})
         model = task.write_model(run, test, graph, card, record)
         if test.photos:
-            joint, *alone = (tallied(task, each, test) for each in (model, *members))
+            joint, *alone = (task.tallied(each, test) for each in (model, *members))
             rows = [
                 (
                     printable(name.folder if isinstance(name, Run) else name),

@@ -1,6 +1,5 @@
 """Any model's scores, on photos that it did not learn from."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,8 +7,6 @@ from data_tools.datasets.photo_set import PhotoSet
 from data_tools.datasets.sources import Data, read_source
 from data_tools.formats.drafts import draft_notes
 from data_tools.formats.listing import Listing
-from data_tools.support.console import progress
-from data_tools.support.errors import UnreadableImageError
 from fridgesnap_ml.core.runs.report import Evaluation
 from fridgesnap_ml.core.serving.model import SavedModel
 from fridgesnap_ml.core.tasks.registry import DEFAULT_TASK, Model, find_model, get_task
@@ -51,7 +48,7 @@ def evaluate(
     own_task = own_task.for_data(listing)
     dataset = own_task.test_set(listing, loaded, limit, split_seed)
     test = unseen_test(loaded, dataset)
-    result = evaluation(tallied(own_task, loaded, test))
+    result = evaluation(own_task.tallied(loaded, test))
     result.scores["learnt_photos_left_out"] = len(dataset.indices("test")) - len(test.photos)
     return replace(result, notes=loaded.training_photos.notes + result.notes)
 
@@ -68,19 +65,6 @@ def unseen_test(model: SavedModel, dataset: PhotoSet) -> PhotoSet:
     """The test photos that the model was not trained on."""
     test, others = dataset.only("test").photos, dataset.only("", "train", "val").photos
     return replace(dataset, photos=model.training_photos.unseen(test, others))
-
-
-def tallied(
-    task: Task, model: SavedModel, dataset: PhotoSet, classes: Sequence[str] | None = None
-) -> Tally:
-    """Run a model on the test photos. `classes` may give its classes other names."""
-    tally, photos = task.tally(dataset, classes or model.classes), dataset.only("test").photos
-    answers = task.answers(model, photos)
-    for photo, answer in zip(photos, progress(answers, "Scoring", len(photos)), strict=True):
-        if isinstance(answer, UnreadableImageError):  # it was readable when it was checked
-            raise answer
-        tally.add(photo, answer)
-    return tally
 
 
 def evaluation(tally: Tally) -> Evaluation:
