@@ -21,6 +21,7 @@ _METHODS = {
     "Classifier": ("classes", "keras_model", "predict", "embed", "embed_text", "explain"),
     "Segmenter": ("classes", "keras_model", "predict", "segment", "explain"),
     "MultiLabelClassifier": ("classes", "keras_model", "predict", "explain"),
+    "Detector": ("classes", "keras_model", "predict", "explain"),
     "Dataset": ("arrays", "tf_dataset"),
     "Run": ("table",),
 }
@@ -30,7 +31,7 @@ _SETTINGS = {
     "fridgesnap_ml.train": [x for t in variants_of("classifier") for x in t.recipes.values()],
     "fridgesnap_ml.sweep": [Sweep()],
     "fridgesnap_ml.Grid": [Grid()],
-    "fridgesnap_ml.detect": [get_task("boxes").predictor],
+    "fridgesnap_ml.detect": [get_task("detector").predictor],
     "segmentation.train": list(get_task("segmenter").recipes.values()),
     "segmentation.ablation": [Ablation()],
 }

@@ -33,8 +33,9 @@ _export(
         "fridgesnap_ml.core.tools.evaluate": "evaluate",
         "fridgesnap_ml.core.tools.export": "export",
         "fridgesnap_ml.core.tools.train": "load_dataset train",
-        "fridgesnap_ml.detection.findings": "Found",
-        "fridgesnap_ml.detection.prediction": "Detection detect",
+        "fridgesnap_ml.detection.findings": "Detection Found",
+        "fridgesnap_ml.detection.model": "Detector",
+        "fridgesnap_ml.detection.prediction": "detect load_detector",
         "fridgesnap_ml.multilabel.model": "Labels MultiLabelClassifier",
     },
 )

@@ -38,8 +38,9 @@ from fridgesnap_ml.core.tools.evaluate import evaluate as evaluate
 from fridgesnap_ml.core.tools.export import export as export
 from fridgesnap_ml.core.tools.train import load_dataset as load_dataset, train as train
 from fridgesnap_ml.core.training.dataset import Dataset as Dataset
-from fridgesnap_ml.detection.findings import Found as Found
-from fridgesnap_ml.detection.prediction import Detection as Detection, detect as detect
+from fridgesnap_ml.detection.findings import Detection as Detection, Found as Found
+from fridgesnap_ml.detection.model import Detector as Detector
+from fridgesnap_ml.detection.prediction import detect as detect, load_detector as load_detector
 from fridgesnap_ml.multilabel.model import (
     Labels as Labels,
     MultiLabelClassifier as MultiLabelClassifier,

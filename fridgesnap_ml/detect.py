@@ -18,7 +18,7 @@ def parser() -> cli.Parser:
     parser = cli.Parser("fridgesnap_ml.detect", __doc__)
     add_model_and_photos(parser)
     add_json(parser)
-    add_flags(parser, get_task("boxes").predictor)
+    add_flags(parser, get_task("detector").predictor)
     return parser
 
 

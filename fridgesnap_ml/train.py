@@ -18,10 +18,11 @@ from fridgesnap_ml.core.tasks.registry import (
 
 def parser(task: str = DEFAULT_TASK) -> cli.Parser:
     parser = task_parser(task, "train", __doc__)
-    first, *others = tasks = variants_of(task)
-    add_run_options(parser, first.data_help, data_required=False)
-    parser.add_argument("--recipe", metavar="NAME", help=f"{', '.join(first.recipes)}")
-    for other in others:
+    tasks = variants_of(task)
+    add_run_options(parser, tasks[0].data_help, data_required=False)
+    recipes = dict.fromkeys(name for each in tasks for name in each.recipes)
+    parser.add_argument("--recipe", metavar="NAME", help=", ".join(recipes))
+    for other in (each for each in tasks if each.switch):
         parser.add_argument(f"--{other.switch}", action="store_true", help=other.__doc__)
     add_flags(parser, *(recipe for each in tasks for recipe in each.recipes.values()))
     parser.epilog = f"Backbones: {', '.join(BACKBONES)}, or keras:<Model>."
@@ -32,7 +33,7 @@ def main(arguments: Namespace) -> int:
     from fridgesnap_ml.core.tools.train import train
 
     run = train(**vars(arguments))
-    switched(arguments.task, vars(arguments)).print_run(run)
+    switched(arguments.task, arguments.recipe, vars(arguments)).print_run(run)
     return 1 if run.failures else 0
 
 

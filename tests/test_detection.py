@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -14,10 +16,10 @@ from fridgesnap_ml import load_classifier
 from fridgesnap_ml.classification.serving.classifier import Guess
 from fridgesnap_ml.classification.serving.examples import Example, without_superseded
 from fridgesnap_ml.detection.boxes import intersection
-from fridgesnap_ml.detection.evaluation import BoxSet, BoxTally
-from fridgesnap_ml.detection.findings import Found
-from fridgesnap_ml.detection.prediction import Detection
-from fridgesnap_ml.detection.selection import WHOLE, select
+from fridgesnap_ml.detection.data import BoxSet
+from fridgesnap_ml.detection.evaluation import BoxTally
+from fridgesnap_ml.detection.findings import Detection, Found
+from fridgesnap_ml.detection.two_stage.selection import WHOLE, select
 
 LEFT, RIGHT = (0, 0, 0.4, 0.4), (0.5, 0, 0.9, 0.4)
 
@@ -100,8 +102,8 @@ def test_the_newest_name_of_a_pack_wins_and_others_keep_theirs():
 
 
 def score(truths, found):
-    photos = [Photo(None, str(at), "", "test") for at in range(len(truths))]
-    boxes = {photo.name: own for photo, own in zip(photos, truths, strict=True)}
+    photos = [Photo(Path(str(at)), str(at), "", "test") for at in range(len(truths))]
+    boxes = {photo.path: own for photo, own in zip(photos, truths, strict=True)}
     tally = BoxTally(BoxSet("", None, photos, {}, False, boxes=boxes), [])
     for photo, foods in zip(photos, found, strict=True):
         tally.add(photo, Detection(None, foods, (1, 1)))
@@ -132,6 +134,40 @@ def test_difficult_and_crowd_boxes_are_neither_missed_nor_false():
     found = [[named("egg", box, s) for box, s in ((RIGHT, 0.9), (piece, 0.8), (LEFT, 0.7))], []]
     scores = score(truths, found)[0]
     assert (scores["box_ap50"], scores["recall"], scores["precision"]) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_cocos_ap_is_that_of_pycocotools(seed):
+    from pycocotools.coco import COCO
+    from pycocotools.cocoeval import COCOeval
+
+    rng, names = np.random.default_rng(seed), ["egg", "ham", "milk"]
+    truths, found, boxes, results = [], [], [], []
+    for photo in range(12):
+        truths.append([])
+        found.append([])
+        for _ in range(rng.integers(6)):
+            box, kind = np.r_[rng.random(2), rng.uniform(0.1, 0.5, 2)], int(rng.integers(3))
+            is_crowd = bool(rng.random() < 0.1)
+            entry = {"image_id": photo, "category_id": kind, "bbox": list(box), "area": 1}
+            boxes.append(entry | {"id": len(boxes) + 1, "iscrowd": is_crowd})
+            truths[-1].append(Shape(names[kind], (*box[:2], *box[:2] + box[2:]), crowd=is_crowd))
+            for _ in range(rng.integers(3)):
+                near, chance = np.abs(box + rng.normal(0, 0.02, 4)), rng.random()
+                said = kind if rng.random() < 0.8 else int(rng.integers(3))
+                results.append(entry | {"category_id": said, "bbox": list(near), "score": chance})
+                found[-1].append(named(names[said], (*near[:2], *near[:2] + near[2:]), chance))
+    truth = COCO()
+    truth.dataset = {"info": {}, "images": [{"id": at} for at in range(12)], "annotations": boxes}
+    truth.dataset["categories"] = [{"id": at} for at in range(3)]
+    truth.createIndex()
+    theirs = COCOeval(truth, truth.loadRes(results), "bbox")
+    theirs.evaluate()
+    theirs.accumulate()
+    theirs.summarize()
+    ours = score(truths, found)[0]
+    assert (ours["coco_ap"], ours["coco_ap50"]) == pytest.approx(theirs.stats[:2], abs=1e-6)
+    assert 0.05 < ours["coco_ap"] < ours["coco_ap50"] < 1
 
 
 def test_patch_evidence_is_hottest_on_the_food_that_is_asked_about(named):

@@ -9,7 +9,7 @@ from data_tools.datasets.sample import draw_plate
 from fridgesnap_ml import vocabulary
 from fridgesnap_ml.core.runtime.compiled import is_compiled
 from fridgesnap_ml.core.serving import engines
-from fridgesnap_ml.detection import detector
+from fridgesnap_ml.detection.two_stage import finder
 
 
 class WithoutFeatures(engines.Engine):
@@ -34,7 +34,7 @@ def test_every_engine_finds_the_same_foods_by_the_same_rules(named, pretrained, 
     monkeypatch.setattr(vocabulary, "not_chilled", lambda: ["banana"])
 
     def banana(model, least_cosine):
-        monkeypatch.setattr(detector, "_FRIDGE_COSINE", least_cosine)
+        monkeypatch.setattr(finder, "_FRIDGE_COSINE", least_cosine)
         (result,) = fs.detect(model, photo, threshold=0)
         (guess,) = [x for x in result.foods[0].candidates if x.label == "banana"]
         return np.log(guess.probability / (1 - guess.probability))

@@ -21,7 +21,7 @@ from fridgesnap_ml.core.features.store import FeatureSpec
 from fridgesnap_ml.core.features.text import embed_texts
 from fridgesnap_ml.core.numerics import unit_length
 from fridgesnap_ml.detection.boxes import nesting
-from fridgesnap_ml.detection.proposals import decode
+from fridgesnap_ml.detection.two_stage.proposals import decode
 
 TEXTS = ["crème fraîche in a fridge.", "a photo of Bell-Pepper's 2% milk"]
 # The start of each text's unit vector, as Transformers computes it.

@@ -16,9 +16,13 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from data_tools.datasets.location import scan_path
 from data_tools.formats.class_list import ClassList
 from data_tools.formats.listing import Listing, Photo, with_one_spelling
+from data_tools.formats.readers import read_as
+from data_tools.formats.shapes import Shape, bounds
 from data_tools.formats.spreadsheet import HEADINGS
+from data_tools.formats.writers import yolo_line
 from data_tools.images.decode import read_bytes
 from data_tools.images.inputs import InputImage, all_images, one_image
 from data_tools.images.masks import IGNORE
@@ -36,8 +40,9 @@ def is_written_from_memory(root: Path) -> bool:
 def read_in_memory(data: Any, classes: Sequence[str] = ()) -> Listing:
     """List a DataFrame, or a pair of images and their labels or masks.
 
-    A DataFrame has the columns `image` (or `path`), `label` or `mask`, and optionally `split` and
-    `group`. Whole numbers as labels, and the values of masks, are positions in `classes`. A label
+    A DataFrame has the columns `image` (or `path`), `label`, `mask` or `boxes`, and optionally
+    `split` and `group`. A box is (label, left, top, right, bottom), in the upright photo's pixels.
+    Whole numbers as labels, and the values of masks, are positions in `classes`. A label
     may also be a list of names or a one-hot row, and a mask may have a one-hot last axis.
     """
     table = _as_table(data).reset_index(drop=True)
@@ -52,6 +57,8 @@ def read_in_memory(data: Any, classes: Sequence[str] = ()) -> Listing:
     groups = ["" if pd.isna(x) else str(x) for x in table.get("group", [""] * len(table))]
     if "mask" in table:
         listing = _with_masks(images, list(table["mask"]), splits, classes)
+    elif "boxes" in table:
+        listing = _with_boxes(images, list(table["boxes"]), splits, classes)
     else:
         listing = _with_labels(images, list(table["label"]))
     photos = [
@@ -75,26 +82,33 @@ def _as_table(data: Any) -> pd.DataFrame:
         are_masks = any(isinstance(x, Image.Image | Path) or np.ndim(x) > 1 for x in targets[:1])
         are_masks |= any(isinstance(x, str) and x.lower().endswith(".png") for x in targets[:1])
         rows = list(zip(images, targets, strict=True))
-        data = pd.DataFrame(rows, columns=["path", "mask" if are_masks else "label"], dtype=object)
+        role = "boxes" if any(map(_are_boxes, targets)) else "mask" if are_masks else "label"
+        data = pd.DataFrame(rows, columns=["path", role], dtype=object)
     if not isinstance(data, pd.DataFrame):
         raise InputError(
             f"data is a path, a DataFrame, or a tuple (images, labels), got {type(data).__name__}"
         )
     names = {str(column).lower().replace("_", "").replace(" ", ""): column for column in data}
     chosen = {}
-    for role, headings in (HEADINGS | {"mask": {"mask", "maskpath"}}).items():
+    for role, headings in (HEADINGS | {"mask": {"mask", "maskpath"}, "boxes": set()}).items():
         found = [role] if role in names else sorted(headings & names.keys())
         if len(found) > 1:
             raise InputError(f"the columns {found[0]} and {found[1]} could each be the {role}")
         if found:
             chosen[names[found[0]]] = role
     table = data[list(chosen)].rename(columns=chosen)
-    if "path" not in table or not {"label", "mask"} & set(table) or table.empty:
+    if "path" not in table or not {"label", "mask", "boxes"} & set(table) or table.empty:
         raise InputError(
-            f"a DataFrame needs rows, and the columns image (or path) and label (or mask); it has "
-            f"{len(data)} rows of {', '.join(map(str, data.columns))}"
+            f"a DataFrame needs rows, and the columns image (or path) and label, mask or boxes; "
+            f"it has {len(data)} rows of {', '.join(map(str, data.columns))}"
         )
     return table
+
+
+def _are_boxes(target: Any) -> bool:
+    """In a tuple, boxes are told from a mask by their labels, which must then be names."""
+    first = target[0] if isinstance(target, list | tuple) and target else None
+    return isinstance(first, list | tuple) and len(first) == 5 and isinstance(first[0], str)
 
 
 def _split(value: Any) -> str:
@@ -172,6 +186,36 @@ def _with_masks(
         masks={f"images/{stem}": root / "masks" / stem for stem in stems},
         class_list=ClassList(list(classes)),
     )
+
+
+def _with_boxes(
+    images: list[InputImage], boxes: list[Any], splits: list[str], classes: Sequence[str]
+) -> Listing:
+    """As a YOLO data set, so that a run can read them again."""
+    try:
+        rows = [
+            [(label, bounds(np.array(box, float).reshape(4))) for label, *box in own]
+            for own in boxes
+        ]
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            "a photo's boxes are a list of (label, left, top, right, bottom)"
+        ) from error
+    given = [label for own in rows for label, _ in own]
+    if not given:
+        raise InputError("none of the photos has a box")
+    labels = dict(zip(given, (row[0] for row in _label_names(given, classes)), strict=True))
+    names = list(dict.fromkeys([*classes, *sorted(labels.values())]))
+    files = {}
+    for number, (image, own, split) in enumerate(zip(images, rows, splits, strict=True)):
+        lines = [yolo_line(Shape(labels[label], box), image.size, names) for label, box in own]
+        stem = f"{split or 'all'}/{number}"
+        files[f"images/{stem}.png"] = image
+        files[f"labels/{stem}.txt"] = InputImage("boxes", "".join(lines).encode())
+    root = _written(files, "".join(f"{name}\n" for name in names))
+    listing = read_as("yolo", scan_path(root)[0])
+    photos = [Photo(root / name, name, "") for name in files if name.startswith("images")]
+    return replace(listing, title="the given photos", photos=photos, address=f"yolo:{root}")
 
 
 def _mask(mask: Any) -> InputImage:

@@ -151,7 +151,7 @@ def load_masks(
     (160, 160)
     """
     listing = read_source(data, "outlines")
-    photos, notes = _with_usable_splits(listing, test_only=list(needs) == ["test"])
+    photos, notes = with_usable_splits(listing, test_only=list(needs) == ["test"])
     if limit:
         photos = splits.limit_per_class(photos, limit, seed)
     listing, classes, by_path = with_checked_masks(replace(listing, photos=photos))
@@ -183,7 +183,7 @@ def with_checked_masks(listing: Listing) -> tuple[Listing, list[str], dict[Path,
     return listing, masks.classes, {x.photo.path: x for x in _check_labels(pairs, masks.classes)}
 
 
-def _with_usable_splits(listing: Listing, test_only: bool) -> tuple[list[Photo], list[str]]:
+def with_usable_splits(listing: Listing, test_only: bool = False) -> tuple[list[Photo], list[str]]:
     """Where a download lacks its train split, its validation split serves in its place."""
     photos, given = listing.photos, {photo.split for photo in listing.photos}
     if "" in given and len(given) > 1:

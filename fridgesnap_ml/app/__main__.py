@@ -24,7 +24,7 @@ def parser() -> cli.Parser:
     parser.add_argument(
         "--shelf",
         action=BooleanOptionalAction,
-        help="find every food in a photo (default: unless the model is a small one)",
+        help="find every food in a photo (default: unless the model is a small classifier)",
     )
     parser.add_argument(
         "--recipes",
@@ -71,20 +71,23 @@ def main(arguments: Namespace) -> None:
     from fridgesnap_ml.app.spoonacular import Spoonacular
     from fridgesnap_ml.core.serving.web import is_loopback, listen
     from fridgesnap_ml.core.tasks.registry import load_model
-    from fridgesnap_ml.detection.detector import Detector
+    from fridgesnap_ml.detection.model import Detector, OnePass
+    from fridgesnap_ml.detection.two_stage.finder import TwoStage
 
     database = Database(arguments.database)
     password = _shared_password(not is_loopback(arguments.host) and Accounts(database).is_open)
-    cookbook, classifier = (
-        read_cookbook(arguments.recipes or BUILT_IN),
-        load_model(arguments.model, "classifier", "classifier"),
-    )
-    is_large = any(name.startswith("siglip") for name in classifier.card.weights)
-    detector = Detector() if (is_large if arguments.shelf is None else arguments.shelf) else None
-    collection = arguments.collect and Collection(arguments.collect, classifier)
+    cookbook = read_cookbook(arguments.recipes or BUILT_IN)
+    model = load_model(arguments.model, "classifier", "classifier", "detector")
+    if isinstance(model, Detector):
+        if arguments.collect or arguments.shelf is False:
+            raise InputError("--collect and --no-shelf need a classifier, and this is a detector")
+        camera = Camera(model, OnePass())
+    else:
+        is_large = any(name.startswith("siglip") for name in model.card.weights)
+        finder = TwoStage() if (is_large if arguments.shelf is None else arguments.shelf) else None
+        camera = Camera(model, finder, arguments.collect and Collection(arguments.collect, model))
     key = os.environ.get("SPOONACULAR_API_KEY", "").strip()
     online = Spoonacular(key) if key else None
-    camera = Camera(classifier, detector, collection)
     listen(
         create_app(camera, database, cookbook, online, password, arguments.host),
         arguments.host,

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from PIL import Image
@@ -18,8 +18,9 @@ from data_tools.support.errors import InputError
 from fridgesnap_ml.app.collection import Collection
 from fridgesnap_ml.classification.serving.classifier import Classifier, Guess
 from fridgesnap_ml.detection.boxes import iou
-from fridgesnap_ml.detection.detector import DETAIL, Detector
 from fridgesnap_ml.detection.findings import Found, draw
+from fridgesnap_ml.detection.model import Detector
+from fridgesnap_ml.detection.two_stage.finder import DETAIL
 
 _SURE_ABOVE = 0.6  # for one item, and for a tapped one
 _KEPT_SIDE, _CROP_SIDE = 1280, 256
@@ -59,33 +60,36 @@ class Shot:
 
 
 class Camera:
-    """With a `detector` it reads whole shelves, and with a `collection` it learns from each."""
+    """With a `finder` it reads whole shelves, and with a `collection` it learns from each."""
 
     def __init__(
-        self,
-        classifier: Classifier,
-        detector: Detector | None = None,
-        collection: Collection | None = None,
+        self, model: Any, finder: Any = None, collection: Collection | None = None
     ) -> None:
-        self.classifier, self._detector, self.collection = classifier, detector, collection
+        """A `Classifier` may have `TwoStage` as its finder, and a `Detector` needs `OnePass`."""
+        self.model, self._finder, self.collection = model, finder, collection
         self._waiting: dict[str, Shot] = {}
         self._lock = threading.Lock()  # for the models, and so that one photo is decoded at a time
         self.confirming = threading.Lock()  # so that two taps cannot both keep a photo
-        if detector:  # the first call is the slow one
-            detector.find(Image.new("RGB", (64, 64)), classifier)
+        if finder:  # the first call is the slow one
+            finder.find(Image.new("RGB", (64, 64)), model)
+
+    @property
+    def can_explain(self) -> bool:
+        """A heat map is drawn for a crop, and a detector has never seen one."""
+        return isinstance(self.model, Classifier) and self.model.can_explain
 
     def take(self, household: int, upload: IO[bytes]) -> str:
         """Recognise a photo, and return the token under which its result is held."""
         with self._lock:
             model = self._model(household)
-            photo = read_photo(upload, DETAIL if self._detector else _KEPT_SIDE // 2)
-            foods, unsure = self._detector.find(photo, model) if self._detector else ([], [])
+            photo = read_photo(upload, DETAIL if self._finder else _KEPT_SIDE // 2)
+            foods, unsure = self._finder.find(photo, model) if self._finder else ([], [])
             plain, now, token = _jpeg(photo), time.time(), secrets.token_hex(12)
-            if foods or len(unsure) > 1:
+            if foods or len(unsure) > 1 or (unsure and isinstance(model, Detector)):
                 shown = _jpeg(draw(photo, foods, unsure, photo.size))
                 pieces, guesses = _pieces(photo, foods, unsure), []
             else:
-                shown, pieces, guesses = plain, [], model.predict(upload).guesses
+                shown, pieces, guesses = plain, [], _guesses(model, upload)
             shot = Shot(household, plain, shown, pieces, guesses, now + _WAIT_SECONDS)
             fresh = [entry for entry in self._waiting.items() if entry[1].expires > now]
             self._waiting = dict([*fresh[1 - _MAX_WAITING :], (token, shot)])
@@ -97,10 +101,10 @@ class Camera:
 
     def piece_at(self, shot: Shot, point: tuple[float, float]) -> int:
         """The number of the piece at a tapped point. One that the shot lacks is added to it."""
-        assert self._detector is not None
+        assert self._finder is not None
         photo = read_photo(io.BytesIO(shot.photo))
         with self._lock:
-            found = self._detector.name_at(photo, self._model(shot.household), point)
+            found = self._finder.name_at(photo, self._model(shot.household), point)
             overlaps = iou(
                 np.array(found.shares(photo.size)), np.array([p.box for p in shot.pieces])
             )
@@ -113,10 +117,10 @@ class Camera:
 
     def evidence(self, jpeg: bytes, label: str) -> bytes:
         """A heat map of where a picture looks like `label`, which the caption names."""
-        if label not in self.classifier.classes:
+        if not self.can_explain or label not in self.model.classes:
             raise InputError("The model does not know that name itself, so it has no evidence.")
         with self._lock:
-            return _jpeg(self.classifier.explain(jpeg, label).plot())
+            return _jpeg(self.model.explain(jpeg, label).plot())
 
     @contextmanager
     def keeping(
@@ -141,8 +145,15 @@ class Camera:
         if self.collection:
             self.collection.remove(household, token)
 
-    def _model(self, household: int) -> Classifier:
-        return self.collection.taught(household) if self.collection else self.classifier
+    def _model(self, household: int) -> Any:
+        return self.collection.taught(household) if self.collection else self.model
+
+
+def _guesses(model: Classifier | Detector, upload: IO[bytes]) -> list[Guess]:
+    """At the one item of a photo in which no box was found. A detector then has none."""
+    if isinstance(model, Detector):
+        return [Guess("", 0.0, known=False)]
+    return model.predict(upload).guesses
 
 
 def _pieces(photo: Image.Image, foods: Sequence[Found], unsure: Sequence[Found]) -> list[Piece]:

@@ -50,9 +50,7 @@ def create_app(
             g.added_recipes = AddedRecipes(database, g.member.household)
 
     def names() -> list[str]:
-        return sorted(
-            {*camera.classifier.card.classes, *vocabulary.foods(), *g.fridge.past_names()}
-        )
+        return sorted({*camera.model.card.classes, *vocabulary.foods(), *g.fridge.past_names()})
 
     app.jinja_env.globals.update(names=names, max_name=MAX_NAME, max_bytes=MAX_PHOTO_BYTES)
     app.jinja_env.globals["new_token"] = lambda: secrets.token_hex(8)

@@ -80,7 +80,7 @@ class OneLabel(Task):
         guesses = array_of(label="string", probability="number")
         fields = {"known": {"type": "boolean"}, "predictions": guesses}
         route = Route("Name the food in a photo", model.predict, fields, {"top": Guessing.top})
-        return {"/predict": route, **get_task("boxes").routes(model)}
+        return {"/predict": route, **get_task("detector").routes(model)}
 
     def interface(self, model: Classifier) -> Interface:
         layers = {layer.name for layer in model.keras_model.layers}
@@ -89,7 +89,7 @@ class OneLabel(Task):
         return Interface(outputs, templates, picks_one_class=True, pages={"onnx": "index.html"})
 
     def for_data(self, listing: "Listing") -> Task:
-        return get_task("boxes") if listing.shapes else self
+        return get_task("detector") if listing.shapes else self
 
     def test_set(
         self, listing: "Listing", model: Classifier, limit: int | None, split_seed: int

@@ -1,1 +1,1 @@
-"""Every food in a photo: boxes from OWL-ViT, each named by a classifier."""
+"""Finding and naming every food in a photo, each in a box."""

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+_TAP_REACH = 0.08  # half the side of a box around a point, as a share of the photo's shorter side
+
 
 def area(boxes: np.ndarray) -> np.ndarray:
     return (boxes[..., 2:] - boxes[..., :2]).clip(0).prod(axis=-1)
@@ -31,3 +33,15 @@ def without_repeats(
         if scores[at] > least and iou(boxes[at], boxes[kept]).max(initial=0) <= overlap:
             kept.append(at)
     return kept
+
+
+def box_around(point: tuple[float, float], size: tuple[int, int]) -> tuple[float, ...]:
+    """A square for a tap that hits no box. Both are in shares of a photo of this size."""
+    reach = _TAP_REACH * min(size) / np.array(size)
+    return tuple(np.r_[point - reach, point + reach].clip(0, 1).tolist())
+
+
+def corners(centred: np.ndarray) -> np.ndarray:
+    """From a detector's output, which is the centre's y and x, the height and the width."""
+    centre, extent = centred[..., [1, 0]], centred[..., [3, 2]]
+    return np.concatenate([centre - extent / 2, centre + extent / 2], axis=-1).clip(0, 1)

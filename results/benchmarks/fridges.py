@@ -18,7 +18,7 @@ from data_tools.support import cli
 from fridgesnap_ml import vocabulary
 from fridgesnap_ml.app.camera import Camera, Piece
 from fridgesnap_ml.app.collection import Collection
-from fridgesnap_ml.detection.detector import Detector
+from fridgesnap_ml.detection.two_stage.finder import TwoStage
 from results.benchmarks.common import benchmark_parser, record
 
 _HOUSEHOLD = 1
@@ -77,7 +77,7 @@ def main(arguments: Namespace) -> None:
         there = visible + row.also_there.split("; ")
         named = list({food.label for food in api.detect(model, path)[0].foods})
         with tempfile.TemporaryDirectory() as folder:
-            camera = Camera(model, Detector(), Collection(Path(folder), model))
+            camera = Camera(model, TwoStage(), Collection(Path(folder), model))
             photo = read_photo(path)
             taps = [_taps(camera, x, visible, there) for x in (photo, _photographed_again(photo))]
         rows.append(

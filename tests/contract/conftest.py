@@ -14,7 +14,7 @@ from PIL import Image
 from data_tools.datasets.sample import FOODS, draw_plate
 from fridgesnap_ml.core.backbones import registry
 from fridgesnap_ml.core.features import extract, text
-from fridgesnap_ml.detection import proposals
+from fridgesnap_ml.detection.two_stage import proposals
 from segmentation.zero_shot import scene, words
 
 KNOWN = ("banana", "cucumber", "tomato")
@@ -38,6 +38,7 @@ def colour_network(backbone, stride, width, start=0, bias=None, vectors=1):
     def build(x, backbone):
         """Of the layers that a transformer has, so that it compiles to integers as they do."""
         side, steps = x.shape[1] // stride, [layers.Dense(4), layers.Dense(width)]
+        x = x[:, : side * stride, : side * stride]
         x = layers.Reshape((side, stride, side, stride * 4))(layers.Softmax()(steps[0](x)))
         x = steps[1](layers.Reshape((side, side, -1))(ops.transpose(x, (0, 1, 3, 2, 4))))
         steps[0].set_weights(find)
@@ -77,6 +78,7 @@ def stand_ins(tmp_path_factory):
         siglip: colour_network(siglip, 16, 768),
         registry.SIGLIP_PATCHES: colour_network(siglip, 16, 768),
         registry.DINO_BLOCKS: colour_network(registry.DINO_BLOCKS, 14, 3 * 384, vectors=3),
+        registry.DINO_LATE_BLOCKS: colour_network(registry.DINO_LATE_BLOCKS, 14, 768, vectors=2),
         owl: colour_network(owl, 32, 518, 6, box),
     }
     with pytest.MonkeyPatch.context() as patch:

@@ -5,12 +5,14 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import keras
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from scipy import ndimage
 from sklearn import metrics
 
 import fridgesnap_ml as fs
@@ -26,6 +28,15 @@ def mask_of(path):
 
 def foods_of(path):
     return [KNOWN[at - 1] for at in np.unique(mask_of(path)) if at]
+
+
+def boxes_of(path):
+    mask = mask_of(path)
+    return [
+        (name, columns.start, rows.start, columns.stop, rows.stop)
+        for at, name in enumerate(KNOWN, start=1)
+        for rows, columns in ndimage.find_objects(ndimage.label(mask == at, np.ones((3, 3)))[0])
+    ]
 
 
 def by_colour(classes, size):
@@ -49,6 +60,10 @@ def f1(paths, results):
     true, said = map(foods_of, paths), (result.labels for result in results)
     rows = ([np.isin(KNOWN, names) for names in side] for side in (true, said))
     return metrics.f1_score(*rows, average="micro")
+
+
+def f1_of_boxes(paths, results):
+    return f1(paths, [SimpleNamespace(labels=[x.label for x in each.foods]) for each in results])
 
 
 def miou(paths, results):
@@ -82,12 +97,14 @@ PAPER = {
     "epochs": 6,
     "learning_rate": 0.02,
 }
+DETECTOR = {"recipe": "detector", "size": 112, "epochs": 1}
 CASES = {
     "one label": Case("classifier", fs, "one.csv", {}, lambda path: foods_of(path)[0], accuracy),
     "several": Case("multi-label", fs, "several.csv", {"multilabel": True}, foods_of, f1),
     "the paper's several": Case(
         "multi-label", segmentation, "drawn", PAPER, score=f1, least=0.5, **MASKS
     ),
+    "boxes": Case("detector", fs, "drawn", DETECTOR, boxes_of, f1_of_boxes),
     "masks": Case("segmenter", segmentation, "drawn", OWN, score=miou, **MASKS),
 }
 
@@ -115,7 +132,7 @@ def other(case, run, plates, tmp_path_factory):
 
 
 def name_of_score(model):
-    return {"classifier": "accuracy", "multi-label": "f1", "segmenter": "miou"}[model.card.kind]
+    return {"classifier": "accuracy", "segmenter": "miou"}.get(model.card.kind, "f1")
 
 
 def own_score(case, model, run):
@@ -148,7 +165,7 @@ def test_photos_that_it_learnt_from_are_never_scored(case, run, model):
 def test_data_in_memory_trains_as_files_do(case, run, tmp_path):
     splits = [name for name in ("train", "val", "test") for _ in run.photos(name)]
     paths = [path for name in ("train", "val", "test") for path in run.photos(name)]
-    column = "mask" if case.target_of is mask_of else "label"
+    column = {mask_of: "mask", boxes_of: "boxes"}.get(case.target_of, "label")
     images = [np.array(Image.open(path)) for path in paths]
     table = pd.DataFrame({"image": images, column: map(case.target_of, paths), "split": splits})
     again = case.train(table, tmp_path, classes=list(case.classes))

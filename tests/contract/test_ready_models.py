@@ -8,7 +8,7 @@ from PIL import Image
 import fridgesnap_ml as fs
 import segmentation
 from fridgesnap_ml import vocabulary
-from fridgesnap_ml.detection import detector
+from fridgesnap_ml.detection.two_stage import finder
 from tests.contract.test_every_task import foods_of, mask_of
 
 
@@ -32,7 +32,7 @@ def test_detect_with_all_foods_finds_a_box_and_knows_what_no_fridge_holds(plates
     bananas = plates / "drawn/images/0.png"
 
     def banana(least_cosine):
-        monkeypatch.setattr(detector, "_FRIDGE_COSINE", least_cosine)
+        monkeypatch.setattr(finder, "_FRIDGE_COSINE", least_cosine)
         found = fs.detect("foods", bananas, threshold=0)[0].foods[0]
         return found, next(x.probability for x in found.candidates if x.label == "banana")
 

@@ -61,6 +61,7 @@ def timm_convnet(architecture: str, x: "KerasTensor", backbone: Backbone) -> Bac
         "resnet50": resnet.resnet50,
         "inception_v3": inception.inception_v3,
         "mobilenet_v3": mobile.mobilenet_v3,
+        "mobilenet_v3_pyramid": mobile.mobilenet_v3_pyramid,
         "efficientnet_b0": mobile.efficientnet_b0,
     }
     checkpoint = weights.download(backbone)

@@ -35,11 +35,23 @@ _EFFICIENTNET_B0 = (
 
 
 def mobilenet_v3(x: KerasTensor) -> KerasTensor:
-    x = _stem(x, 16, "hard_silu")
+    x = _mobilenet_stages(x)[-1]
+    return _norm(_pointwise(x, 960, "blocks.6.0.conv"), "blocks.6.0.bn1", "hard_silu")
+
+
+def mobilenet_v3_pyramid(x: KerasTensor) -> KerasTensor:
+    """Its last, narrow maps at strides 8, 16 and 32, one after another in a single cell."""
+    stages = _mobilenet_stages(x)
+    return layers.Concatenate()([layers.Reshape((1, 1, -1))(stages[at]) for at in (2, 4, 5)])
+
+
+def _mobilenet_stages(x: KerasTensor) -> list[KerasTensor]:
+    x, outputs = _stem(x, 16, "hard_silu"), []
     for stage, blocks in enumerate(_MOBILENET_V3):
         for number, block in enumerate(blocks):
             x = _block(x, block, f"blocks.{stage}.{number}", "relu", "hard_sigmoid")
-    return _norm(_pointwise(x, 960, "blocks.6.0.conv"), "blocks.6.0.bn1", "hard_silu")
+        outputs.append(x)
+    return outputs
 
 
 def efficientnet_b0(x: KerasTensor) -> KerasTensor:

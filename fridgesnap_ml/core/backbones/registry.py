@@ -94,6 +94,18 @@ DINO_BLOCKS = replace(
     channels=3 * 384,
     int8=True,
 )
+DINO_LATE_BLOCKS = replace(
+    DINO_BLOCKS,
+    name="dinov2_small-late-blocks",
+    build=partial(dinov2, earlier=(9,)),
+    channels=2 * 384,
+)
+MOBILENET_PYRAMID = replace(
+    BACKBONES["mobilenetv3_ra"],
+    name="mobilenetv3_ra-pyramid",
+    build=partial(timm_convnet, "mobilenet_v3_pyramid"),
+    channels=16 * 40 + 4 * 112 + 160,
+)
 REGISTERED: dict[str, Backbone] = {}  # backbones that the user registered in this process
 
 

@@ -52,5 +52,6 @@ def render(name: str, source: ExportSource, result: Export, facts: dict[str, str
         outputs=source.output_names,
         processor=describe_processor(),
         result=result,
+        **source.interface.facts,
         **facts,
     )

@@ -17,10 +17,11 @@ class Interface:
     """What a task says of its exports, so that no writer has to ask which task it serves.
 
     Attributes:
-        outputs: The layers that become outputs, under their names. The first scores the classes.
+        outputs: The layers that become outputs, under their names.
         templates: The package whose `templates` folder has the model card, and any `pages`.
         picks_one_class: Whether the likeliest class of the first output is the answer.
         pages: The further files to write for a format, by its name.
+        facts: Further values for those templates.
         tflite_metadata: Custom entries for MediaPipe, by their names.
         check_photos: The most photos on which an export is compared with the original.
     """
@@ -29,6 +30,7 @@ class Interface:
     templates: str
     picks_one_class: bool = False
     pages: Mapping[str, str] = field(default_factory=dict)
+    facts: Mapping[str, Any] = field(default_factory=dict)
     tflite_metadata: Mapping[str, bytes] = field(default_factory=dict)
     check_photos: int = 500
 

@@ -11,7 +11,8 @@ from fridgesnap_ml.core.runtime import litert
 from fridgesnap_ml.core.serving.card import attach_card
 
 # Values of the enumerations in TensorFlow Lite's metadata_schema.fbs.
-_FEATURE, _IMAGE, _RGB, _NORMALIZATION, _AXIS_LABELS = 1, 2, 1, 1, 2
+_FEATURE, _IMAGE, _BOUNDING_BOX, _RGB, _NORMALIZATION, _AXIS_LABELS = 1, 2, 3, 1, 1, 2
+_BOUNDARIES = 1
 
 
 def write(source: ExportSource, path: Path) -> str:
@@ -27,7 +28,8 @@ def write(source: ExportSource, path: Path) -> str:
 
     compiled = schema.ModelT.InitFromPackedBuf(converted)
     graph = compiled.subgraphs[0]
-    graph.outputs = sorted(graph.outputs, key=lambda at: -graph.tensors[at].shape[-1])
+    # The converter shuffles the outputs, but its names for them are numbered in their order.
+    graph.outputs = sorted(graph.outputs, key=lambda at: graph.tensors[at].name)
     for at, name in zip(
         [*graph.inputs, *graph.outputs], ["pixels", *source.output_names], strict=True
     ):
@@ -67,12 +69,16 @@ class Tables:
         self._builder = flatbuffers.Builder()
 
     def __call__(self, *fields: object) -> tuple[int]:
-        """A table. An int is an enumeration, a list holds tables, and None is left out."""
+        """A table. A plain int is an enumeration, a list holds tables, and None is left out."""
         builder, offsets = self._builder, [self._offset(value) for value in fields]
         builder.StartObject(len(fields))
         for slot, (value, offset) in enumerate(zip(fields, offsets, strict=True)):
             if isinstance(value, int):
                 builder.PrependUint8Slot(slot, value, 0)
+            elif isinstance(value, np.int32):
+                builder.PrependInt32Slot(slot, value, 0)
+            elif isinstance(value, np.float32):
+                builder.PrependFloat32Slot(slot, value, 0)
             elif offset:
                 builder.PrependUOffsetTRelativeSlot(slot, offset, 0)
         return (builder.EndObject(),)
@@ -106,18 +112,16 @@ def _metadata(source: ExportSource) -> bytes:
     picture = table(
         "pixels", "An upright photo", None, table(_IMAGE, table(_RGB)), [scaling], limits
     )
-    outputs = [
-        table(
-            name,
-            None,
-            None,
-            table(_FEATURE, table()),
-            None,
-            None,
-            [table(file, None, _AXIS_LABELS)],
-        )
-        for name, file in zip(source.output_names, ("labels.txt", "known.txt"), strict=False)
-    ]
+
+    def output(name: str) -> tuple[int]:
+        # MediaPipe finds a detector's outputs by the names "location" and "score".
+        if name == "boxes":
+            return table("location", None, None, table(_BOUNDING_BOX, table(None, _BOUNDARIES)))
+        labels = table("known.txt" if name == "known" else "labels.txt", None, _AXIS_LABELS)
+        name = "score" if name == "scores" else name
+        return table(name, None, None, table(_FEATURE, table()), None, None, [labels])
+
+    outputs = list(map(output, source.output_names))
     custom = [
         table(name, np.frombuffer(stored, np.uint8))
         for name, stored in source.interface.tflite_metadata.items()

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -71,30 +73,37 @@ def extracting_with(workers: Workers) -> Iterator[None]:
 
 def cached_features(spec: FeatureSpec, photos: Sequence[Source], view: View = WHOLE) -> Features:
     """The features of one view of each photo, computing and storing those that are new."""
+    return cached_views(spec, photos, [view])
+
+
+def cached_views(spec: FeatureSpec, photos: Sequence[Source], views: Sequence[View]) -> Features:
+    """The same for several views: all of the first photo's, then all of the next one's."""
     store = FeatureStore(spec)
-    sources = {view.key(photo.digest): photo for photo in photos}
-    if (workers := _elsewhere.get()) and (missing := store.missing(sources)):
-        workers.extract(spec, [sources[key] for key in missing], view)
+    sources = {view.key(photo.digest): (photo, view) for photo in photos for view in views}
+    if workers := _elsewhere.get():
+        for view in views:
+            if missing := store.missing(view.key(photo.digest) for photo in photos):
+                workers.extract(spec, [sources[key][0] for key in missing], view)
     if missing := store.missing(sources):
         require_space(store.folder, len(missing) * spec.bytes_per_photo, spec.title)
         batches = [missing[start : start + BATCH] for start in range(0, len(missing), BATCH)]
 
-        def pixels(photo: Source) -> np.ndarray:
-            picture = read_for_model(read_unchanged(photo.path, photo.digest), spec.size)
-            return view.pixels(picture, photo.digest, spec.size)
-
         def decode(batch: list[str]) -> np.ndarray:
-            return np.stack([pixels(sources[key]) for key in batch])
+            pixels = []
+            for photo, own in groupby(map(sources.__getitem__, batch), itemgetter(0)):
+                picture = read_for_model(read_unchanged(photo.path, photo.digest), spec.size)
+                pixels += [view.pixels(picture, photo.digest, spec.size) for _, view in own]
+            return np.stack(pixels)
 
         results = make_extractor(spec)(thread_map(decode, batches))
         title = f"Features, {spec.title}"
-        if view.number:
-            title += f", {view.name}"
+        if views[-1].number:
+            title += f", {len(views)} views" if views[1:] else f", {views[0].name}"
         with progress(None, title, len(missing)) as bar:
             for batch, values in zip(batches, results, strict=True):
                 store.append(batch, values)
                 bar.update(len(batch))
-    return store.features([view.key(photo.digest) for photo in photos])
+    return store.features([view.key(photo.digest) for photo in photos for view in views])
 
 
 def fastest_spec(backbone: Backbone, size: int, pooled: bool = False) -> FeatureSpec:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from data_tools.support.console import counted, print_table
 from data_tools.support.pages import Section
+from fridgesnap_ml.core.runs import plots
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.intervals import Scores, interval_text
 from fridgesnap_ml.core.runs.report import print_paths, score_table, write_run_page
@@ -23,6 +24,9 @@ def write_report(run: Run, title: str, headline: Mapping[str, str], how_to_read:
             Section("The saved model on test", how_to_read, score_table(scores)),
             Section("Classes, worst first", table=run.table("per_class").sort_values("f1")),
         ]
+    if names := [x.removeprefix("val_") for x in record.results if x.startswith("val_")]:
+        plot = plots.learning_curves(run.plot_path("curves"), {record.trial: record.history}, names)
+        sections.append(Section("Learning curves", plot=plot))
     if any(record.pictures):
         note = "Test photos. Some may lack a label."
         sections.append(Section("Worst answers", note, galleries=record.pictures))

@@ -14,10 +14,10 @@ Target = Callable[[tf.Tensor], tf.Tensor]
 
 
 class GradCam:
-    """Explains a model's layer named `logits`, since a saturated softmax has no gradient."""
+    """Explains the layer `output`: usually logits, since a saturated softmax has no gradient."""
 
-    def __init__(self, model: keras.Model, layers: Sequence[str]) -> None:
-        self._model = keras.Model(model.inputs, model.get_layer("logits").output)
+    def __init__(self, model: keras.Model, layers: Sequence[str], output: str = "logits") -> None:
+        self._model = keras.Model(model.inputs, model.get_layer(output).output)
         self._layers = layers
 
     def __call__(self, pixels: np.ndarray, target: Target, method: str = "gradcam") -> np.ndarray:

@@ -68,6 +68,7 @@ class SavedModel(ABC):
     """What every task's models share. `path` is None for a model that was never loaded."""
 
     result_type: ClassVar[type[Result]]
+    class_layer: ClassVar[str] = "logits"  # it scores the classes, along its last axis
 
     def __init__(self, card: Card, engine: Engine, path: Path | None = None) -> None:
         self.card, self.engine, self.path = card, engine, path
@@ -221,7 +222,7 @@ class SavedModel(ABC):
             raise InputError("Grad-CAM needs a .keras model with a feature map, and TensorFlow")
         from fridgesnap_ml.core.serving.gradcam import GradCam
 
-        return GradCam(graph, self.card.cam_layers)
+        return GradCam(graph, self.card.cam_layers, self.class_layer)
 
     @cached_property
     def training_photos(self) -> TrainingPhotos:

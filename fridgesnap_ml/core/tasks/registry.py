@@ -15,7 +15,7 @@ from fridgesnap_ml.core.tasks.task import Task
 TASKS = {
     "classifier": "fridgesnap_ml.classification.task:OneLabel",
     "multi-label": "fridgesnap_ml.multilabel.task:SeveralLabels",
-    "boxes": "fridgesnap_ml.detection.task:Boxes",
+    "detector": "fridgesnap_ml.detection.task:Boxes",
     "segmenter": "segmentation.task:Masks",
 }
 DEFAULT_TASK = "classifier"
@@ -30,15 +30,25 @@ def get_task(name: str) -> Task:
 
 
 def variants_of(task: str) -> list[Task]:
-    """A task, and those that a switch of its commands turns it into."""
+    """A task, and the others that its package's `train` trains."""
     first = get_task(task)
-    return [first, *(x for x in map(get_task, TASKS) if x.switch and x.package == first.package)]
+    return [
+        first,
+        *(x for x in map(get_task, TASKS) if x is not first and x.package == first.package),
+    ]
 
 
-def switched(task: str, settings: dict[str, Any]) -> Task:
-    """The variant of a task that the settings ask for. Its switch is taken out of them."""
+def switched(task: str, recipe: object, settings: dict[str, Any]) -> Task:
+    """The variant of a task that a switch or a recipe asks for. Switches leave the settings."""
     first, *others = variants_of(task)
-    return next((each for each in others if settings.pop(each.switch, None)), first)
+    chosen = [each for each in others if each.switch and settings.pop(each.switch, None)]
+    chosen += [
+        each for each in (first, *others) if isinstance(recipe, str) and recipe in each.recipes
+    ]
+    if not chosen and isinstance(recipe, str):
+        names = dict.fromkeys(name for each in (first, *others) for name in each.recipes)
+        raise InputError(f"unknown recipe {recipe!r}; choose from {', '.join(names)}")
+    return next(iter(chosen), first)
 
 
 def find_model(model: Model, task: str, *kinds: str) -> tuple[Task, Callable[[], Any]]:

@@ -41,7 +41,7 @@ class Task(ABC):
 
     Attributes:
         package: The one whose `train` trains it.
-        switch: The keyword that chooses it there, unless it is that package's usual task.
+        switch: The keyword that chooses it there, if its recipes' names do not.
         wanted: What the readers of data look for.
         data_help: What `--data` may be.
         recipes: By name, with the default first.
@@ -49,6 +49,7 @@ class Task(ABC):
         predictor: The settings of `predict`, and the files that it writes.
         model_type: The class of its loaded models, which make its results.
         activation: What turns a graph's layer "logits" into probabilities.
+        averaged_layers: Those of a member, if it has them, that `averaged` is given.
     """
 
     package: ClassVar[str] = "fridgesnap_ml"
@@ -60,6 +61,7 @@ class Task(ABC):
     predictor: ClassVar[Predictor] = Predictor()
     model_type: ClassVar[type[SavedModel]]
     activation: ClassVar[str] = "softmax"
+    averaged_layers: ClassVar[tuple[str, ...]] = ("logits", "known")
 
     # Training
 
@@ -84,11 +86,19 @@ class Task(ABC):
     def own_recipe(self, build: Builder) -> Recipe:
         raise InputError(f"{option(self.switch)} cannot train a network of your own")
 
+    def averaged(
+        self, pixels: "keras.KerasTensor", members: Sequence[dict[str, "keras.KerasTensor"]]
+    ) -> "keras.Model":
+        """An ensemble's graph, given each member's outputs by name, in one order of classes."""
+        from fridgesnap_ml.core.tasks.averaging import averaged
+
+        return averaged(pixels, members, self.activation)
+
     @abstractmethod
     def write_model(
         self, run: "Run", dataset: Any, graph: "keras.Model", card: Card, record: "Record"
     ) -> SavedModel:
-        """Make a trained graph the run's model. It has a layer "logits", and may have "known"."""
+        """Make a trained graph the run's model."""
 
     def save_scored(
         self,

@@ -19,8 +19,9 @@ from data_tools.support.names import class_key
 from fridgesnap_ml.core.runs.folder import Run
 from fridgesnap_ml.core.runs.record import Record
 from fridgesnap_ml.core.serving.card import Card
-from fridgesnap_ml.core.serving.engines import content_key, with_answer
+from fridgesnap_ml.core.serving.engines import content_key
 from fridgesnap_ml.core.serving.model import SavedModel
+from fridgesnap_ml.core.tasks.task import Task
 from fridgesnap_ml.core.tools.compare import open_runs
 from fridgesnap_ml.core.training.driver import drive
 from fridgesnap_ml.core.training.recipe import Storing
@@ -63,7 +64,7 @@ def ensemble(runs: Sequence[str | Path | Run], out: str | Path | None = None) ->
             )
 
     def write(run: Run, dataset: PhotoSet) -> None:
-        graph, cam_layers = _averaged(members, task.activation)
+        graph, cam_layers = _averaged(task, members)
         card = Card(
             members[0].card.kind,
             classes,
@@ -136,7 +137,7 @@ def _all_photos(runs: list[Run], datasets: list[PhotoSet], members: list[SavedMo
     ).with_classes(members[0].classes)
 
 
-def _averaged(members: list[SavedModel], activation: str) -> tuple["keras.Model", list[str]]:
+def _averaged(task: Task, members: list[SavedModel]) -> tuple["keras.Model", list[str]]:
     """One flat graph at the largest member's size, and the layers that Grad-CAM reads."""
     import keras
     from keras import layers, ops
@@ -146,11 +147,10 @@ def _averaged(members: list[SavedModel], activation: str) -> tuple["keras.Model"
 
     size = max(member.card.size for member in members)
     pixels = keras.Input((size, size, 3), name="pixels")
-    probabilities, knowns, cam_layers = [], [], []
+    outputs, cam_layers = [], []
     for number, member in enumerate(members, start=1):
         graph, side = copy_of(member.keras_model), member.card.size
-        known = [layer.output for layer in graph.layers if layer.name == "known"]
-        wanted = [*known, graph.get_layer("logits").output]
+        wanted = {x.name: x.output for x in graph.layers if x.name in task.averaged_layers}
         for operation in graph.operations:
             operation.name = f"member{number}.{operation.name}"
         cam_layers += [f"member{number}.{name}" for name in member.card.cam_layers]
@@ -159,25 +159,10 @@ def _averaged(members: list[SavedModel], activation: str) -> tuple["keras.Model"
             x = layers.AveragePooling2D(size // side, padding="same")(x)
         if x.shape[1] != side:
             x = layers.Resizing(side, side)(x)
-        *known, logits = inline(graph, wanted, x)
-        if len(logits.shape) == 4:  # the members' maps may differ in size
-            logits = layers.Resizing(size, size)(logits)
+        own = dict(zip(wanted, inline(graph, list(wanted.values()), x), strict=True))
         keys = list(map(class_key, member.classes))
         order = np.array([keys.index(class_key(name)) for name in members[0].classes], "int32")
-        probabilities.append(ops.take(layers.Activation(activation)(logits), order, axis=-1))
-        knowns += known
-
-    def mean(parts: list[keras.KerasTensor]) -> keras.KerasTensor:
-        return sum(parts[1:], parts[0]) / len(parts)
-
-    def log_odds(probability: keras.KerasTensor) -> keras.KerasTensor:
-        return ops.log((probability + 1e-6) / (1 + 1e-6 - probability))
-
-    average = mean(probabilities)
-    logits = ops.log(average + 1e-12) if activation == "softmax" else log_odds(average)
-    logits = layers.Identity(name="logits")(logits)
-    if len(logits.shape) == 4:
-        graph = keras.Model(pixels, logits)
-    else:
-        graph = with_answer(pixels, logits, log_odds(mean(knowns)) if knowns else None, activation)
-    return copy_of(graph), cam_layers  # a copy, so that each layer belongs to this graph alone
+        own[member.class_layer] = ops.take(own[member.class_layer], order, axis=-1)
+        outputs.append(own)
+    # A copy, so that each layer belongs to this graph alone.
+    return copy_of(task.averaged(pixels, outputs)), cam_layers

@@ -35,7 +35,7 @@ def train(
     >>> train("photos", "runs/best").model_path.name
     'model.keras'
     """
-    return drive(switched(task, settings).recipe(recipe, settings), data, out)
+    return drive(switched(task, recipe, settings).recipe(recipe, settings), data, out)
 
 
 def load_dataset(data: Data, *, task: str = DEFAULT_TASK, **settings: Any) -> Dataset:
@@ -53,6 +53,6 @@ def load_dataset(data: Data, *, task: str = DEFAULT_TASK, **settings: Any) -> Da
     >>> images.shape[1:]
     (64, 64, 3)
     """
-    chosen = switched(task, settings)
+    chosen = switched(task, None, settings)
     recipe, source = chosen.recipe(chosen.plain_recipe, settings).prepared(data, None)
     return Dataset(recipe.load(source, None, None))

@@ -1,7 +1,5 @@
 """From one photo to its foods."""
 
-from dataclasses import replace
-
 import numpy as np
 from PIL import Image
 
@@ -12,13 +10,12 @@ from fridgesnap_ml.classification.serving.classifier import Classifier, likelies
 from fridgesnap_ml.classification.serving.embedder import Embedder
 from fridgesnap_ml.classification.serving.search import embed_text
 from fridgesnap_ml.core.numerics import softmax
-from fridgesnap_ml.detection.findings import Found
-from fridgesnap_ml.detection.proposals import Proposer
-from fridgesnap_ml.detection.selection import THRESHOLD, WHOLE, select
+from fridgesnap_ml.detection.findings import CANDIDATES, THRESHOLD, Found
+from fridgesnap_ml.detection.two_stage.proposals import Proposer
+from fridgesnap_ml.detection.two_stage.selection import WHOLE, select
 
 # A 12-megapixel photo keeps every pixel, and a far larger one is reduced to about this side.
 DETAIL = 3000
-CANDIDATES = 5
 _LEAST_OBJECTNESS = 0.03
 # The weight of the proposer's own guess at a name, beside the classifier's.
 _OWN_LIST_PROPOSER = 0.6
@@ -32,7 +29,7 @@ _NOT_CHILLED_PENALTY = 3.2
 _WHOLE_OBJECTNESS = 0.03
 
 
-class Detector:
+class TwoStage:
     def __init__(self) -> None:
         self._propose = Proposer()
 
@@ -70,7 +67,7 @@ class Detector:
         whole = Found(guesses, WHOLE, _WHOLE_OBJECTNESS, float(answers[-1, -1]))
         foods, unsure = select(candidates, whole, threshold)
         size = size or photo.size
-        return [_in_pixels(x, size) for x in foods], [_in_pixels(x, size) for x in unsure]
+        return [x.in_pixels(size) for x in foods], [x.in_pixels(size) for x in unsure]
 
     def name_at(
         self, photo: Image.Image, classifier: Classifier, point: tuple[float, float]
@@ -80,15 +77,10 @@ class Detector:
         crop = np.asarray(crop_box(photo, box, classifier.card.size))
         answer = classifier.answers(crop[np.newaxis])[0]
         guesses = likeliest(classifier.card.classes, answer[:-1], CANDIDATES)
-        return _in_pixels(Found(guesses, box, 1.0, float(answer[-1])), photo.size)
+        return Found(guesses, box, 1.0, float(answer[-1])).in_pixels(photo.size)
 
 
 def _is_fridge(classifier: Classifier, crops: np.ndarray, features: np.ndarray | None) -> bool:
     """Judged on the last crop, which is the whole photo."""
     embedding = Embedder(classifier)(crops[-1:], None if features is None else features[-1:])[0]
     return bool(embedding @ embed_text(_FRIDGE)[0] > _FRIDGE_COSINE)
-
-
-def _in_pixels(found: Found, size: tuple[int, int]) -> Found:
-    box = tuple(round(share * side) for share, side in zip(found.box, size * 2, strict=True))
-    return replace(found, box=box)

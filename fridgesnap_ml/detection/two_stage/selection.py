@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from fridgesnap_ml.detection.boxes import area, nesting
-from fridgesnap_ml.detection.findings import Found
+from fridgesnap_ml.detection.findings import THRESHOLD, Found
 
-THRESHOLD = 0.5  # the probability from which a name is given as found
 WHOLE = (0.0, 0.0, 1.0, 1.0)
 _LEAST_SCORE = 0.018  # a box with a lower score is dropped
 # Around a large, clear food even stray boxes pass that limit, so the best box sets two more.

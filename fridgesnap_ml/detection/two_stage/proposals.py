@@ -14,7 +14,7 @@ from fridgesnap_ml.core.features.extract import shared_backbone
 from fridgesnap_ml.core.features.store import FeatureSpec
 from fridgesnap_ml.core.features.text import embed_texts
 from fridgesnap_ml.core.numerics import logit, sigmoid, unit_length
-from fridgesnap_ml.detection.boxes import area, without_repeats
+from fridgesnap_ml.detection.boxes import area, box_around, without_repeats
 
 _SIZE = 768
 _ANY_FOOD = (
@@ -25,7 +25,6 @@ _OVERLAP = 0.5
 _MOST_BOXES = 36
 _LARGEST_TAPPED = 0.1  # the largest share of the photo that a tapped box may cover
 _LEAST_TAPPED = 0.005  # its least objectness
-_TAP_REACH = 0.08  # without one, half the side of a fixed box, as a share of the shorter side
 
 
 @dataclass(frozen=True)
@@ -58,8 +57,7 @@ class Proposer:
         objectness = scores.max(axis=1) * holds * (area(boxes) < _LARGEST_TAPPED)
         if objectness.max() >= _LEAST_TAPPED:
             return tuple(boxes[objectness.argmax()].tolist())
-        reach = _TAP_REACH * min(photo.size) / np.array(photo.size)
-        return tuple(np.r_[point - reach, point + reach].clip(0, 1).tolist())
+        return box_around(point, photo.size)
 
     def _all_boxes(
         self, photo: Image.Image, classes: Sequence[str]

@@ -1,0 +1,1 @@
+"""Training a detector, which finds and names every food in one pass."""

@@ -1,0 +1,1 @@
+"""Finding foods with a classifier: OWL-ViT proposes boxes, and the classifier names each crop."""
