@@ -17,6 +17,7 @@ JOIN := $(PY) -c 'import sys, pandas as pd; \
 BENCHMARK = $(PY) -m results.benchmarks.$(subst -,_,$@) $(DATA) $(RUNS)
 
 .PHONY: page sweep scaling best mobile paper models names detection fridges heat-maps audit app export \
+	detectors detector-speed \
 	few-masks outlines heads transformers-speed commands segmenter dishes resnet-unet resnet-unet-dishes \
 	segmenters fcn ablation step step-gpu recall training-copies future-work service leaks dedup-scale speed \
 	intervals
@@ -42,11 +43,14 @@ models: paper mobile best
 	cp $(RUNS)/best/plots/reliability.png classification
 
 # names, heat-maps, export, service and commands need the runs of models and segmenter.
-names detection fridges heat-maps audit app export few-masks outlines heads scaling training-copies \
+names detection detectors fridges heat-maps audit app export few-masks outlines heads scaling training-copies \
 future-work service commands intervals:
 	$(BENCHMARK)
 
 transformers-speed:  # TORCH is a Python that has PyTorch, Transformers, OpenVINO and NNCF
+	$(BENCHMARK) $(TORCH)
+
+detector-speed: detectors  # TORCH is a Python that has Ultralytics, OpenVINO, NNCF and ONNX Runtime
 	$(BENCHMARK) $(TORCH)
 
 segmenter:

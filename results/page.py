@@ -90,6 +90,8 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "known": whole("classification/known"),
     "foods": whole("classification/foods"),
     "detection": whole("detection/scores"),
+    "detectors": whole("detection/detectors"),
+    "detector-speed": whole("detection/speed"),
     "transformers": whole("benchmarks/transformers"),
     "audit": whole("benchmarks/audit"),
     "export": whole("benchmarks/export", "probability_moved", "known_moved"),

@@ -1,7 +1,11 @@
 import gc
 import importlib
 import os
+import re
 import shutil
+import subprocess
+import sys
+import tarfile
 import threading
 from functools import partial
 from pathlib import Path
@@ -270,3 +274,46 @@ def named(pretrained, tmp_path_factory):
 def uncompiled(monkeypatch):
     """Run saved models in Keras, for tests that load large ones only to use them a few times."""
     monkeypatch.setattr("fridgesnap_ml.core.serving.engines.use_cpu_kernels", lambda: False)
+
+
+def fetched(*command, **options):
+    try:
+        return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
+    except (OSError, subprocess.CalledProcessError) as error:
+        pytest.skip(f"{command[0]} failed: {error}")
+
+
+@pytest.fixture(scope="session")
+def in_mediapipe(tmp_path_factory):
+    """Run a script that can import MediaPipe, which has its own folder since its pins differ."""
+    site = tmp_path_factory.mktemp("mediapipe")
+    pip = [sys.executable, "-m", "pip", "install", "--no-compile", "--no-deps", "--target", site]
+    fetched(*pip, "mediapipe==1.5.0")
+    environment = os.environ | {"PYTHONPATH": str(site)}
+    return lambda *words: subprocess.check_output([sys.executable, "-c", *words], env=environment)
+
+
+@pytest.fixture
+def open_export(page, tmp_path):
+    """Open the page beside a `model.onnx` from disk, with the ONNX Runtime that npm has."""
+
+    def open_page(model):
+        index = model.with_name("index.html")
+        package = re.search(r"onnxruntime-web@[\d.]+", index.read_text())[0]
+        with tarfile.open(
+            tmp_path / fetched("npm", "pack", package, cwd=tmp_path).split()[-1]
+        ) as tar:
+            tar.extractall(tmp_path, filter="data")
+
+        def from_the_package(route):
+            name = route.request.url.partition(package)[2]
+            kind = "application/wasm" if name.endswith(".wasm") else "text/javascript"
+            headers = {"Access-Control-Allow-Origin": "*"}
+            route.fulfill(path=tmp_path / f"package{name}", content_type=kind, headers=headers)
+
+        page.route("https://**/*", from_the_package)
+        page.goto(index.as_uri())
+        page.get_by_label("Choose it").set_input_files(model)
+        return page
+
+    return open_page

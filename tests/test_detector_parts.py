@@ -16,6 +16,7 @@ from fridgesnap_ml.detection.findings import Found
 from fridgesnap_ml.detection.training import confidence, loss
 from fridgesnap_ml.detection.training.decoding import Peaks, fused, with_boxes
 from fridgesnap_ml.detection.training.feed import quarter_turned
+from fridgesnap_ml.detection.training.likeness import Examples, Likeness
 from fridgesnap_ml.detection.training.views import Window
 
 EGG, HAM = Shape("egg", (0.1, 0.2, 0.4, 0.6)), Shape("ham", (0.6, 0.6, 0.9, 0.8))
@@ -121,14 +122,17 @@ def test_likeness_is_the_mahalanobis_distance_to_the_nearest_class():
     covariance = np.cov((points - means[labels]).T, bias=True)
     floor, new = np.trace(covariance) / 4, unit_length(rng.normal(1, 1, (9, 4)))
     expected = cdist(new, means, "mahalanobis", VI=np.linalg.inv(covariance + floor * np.eye(4)))
-    found = confidence.Likeness.of(points, labels).squared_distances(new) / floor
+    found = Likeness.of(points, labels).squared_distances(new) / floor
     np.testing.assert_allclose(found, expected.min(axis=1) ** 2, rtol=1e-5)
 
 
-def test_a_strange_embedding_gets_no_food_and_a_usual_one_keeps_its_probability(scoring):
+def test_a_strange_scene_is_unsure_and_a_strange_box_is_dropped(scoring):
     (layers, probability), rng = scoring, np.random.default_rng(0)
     before, usual = probability(2), unit_length(rng.normal(5, [1, 0.2, 0.2], (2060, 3)))
-    layers.fit_likeness(usual[60:], np.zeros(2000), np.arange(2000) // 20)
-    assert np.mean([probability(2, each) > before / 2 for each in usual[:60]]) > 0.93
+    examples = Examples(usual[60:], np.zeros(2000, int), np.arange(2000) // 20)
+    layers.of_scene.fit(examples)
+    assert probability(2, (5, 8, 5)) == pytest.approx(0.4 * before)
+    layers.of_box.fit(examples)
+    assert np.mean([probability(2, each) > before / 4 for each in usual[:60]]) > 0.93
     assert probability(2, (6, 5, 5)) == pytest.approx(before, abs=1e-3)
     assert probability(2, (5, 8, 5)) < 1e-3

@@ -1,11 +1,6 @@
 """Each format in the runtime that app builders use."""
 
 import json
-import os
-import re
-import subprocess
-import sys
-import tarfile
 
 import numpy as np
 import pytest
@@ -48,30 +43,13 @@ def segmenter(tmp_path_factory):
     )
 
 
-def fetched(*command, **options):
-    try:
-        return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
-    except (OSError, subprocess.CalledProcessError) as error:
-        pytest.skip(f"{command[0]} failed: {error}")
-
-
-def test_mediapipe_loads_both_kinds_and_agrees(trained, segmenter, pictures, tmp_path):
-    # Its pins differ from ours, so it gets a folder of its own.
-    fetched(
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "--target",
-        tmp_path / "site",
-        "--no-deps",
-        "mediapipe==1.5.0",
-    )
+def test_mediapipe_loads_both_kinds_and_agrees(
+    trained, segmenter, pictures, in_mediapipe, tmp_path
+):
     models = [api.export(trained.folder, tmp_path / "c", input_range="unit").path]
     models.append(segmenting.export(segmenter.folder, tmp_path / "s").path)
     Image.fromarray(read_square(segmenter.photos("test")[0], 32)).save(tmp_path / "plate.png")
-    command = [sys.executable, "-c", IN_MEDIAPIPE, *models, *pictures, tmp_path / "plate.png"]
-    out = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})
+    out = in_mediapipe(IN_MEDIAPIPE, *models, *pictures, tmp_path / "plate.png")
     answers, mask, labels = json.loads(out)
     for picture, theirs in zip(pictures, answers, strict=True):
         ours = api.load_classifier(trained.folder).predict(picture).guesses
@@ -82,7 +60,7 @@ def test_mediapipe_loads_both_kinds_and_agrees(trained, segmenter, pictures, tmp
     assert (ours == mask).mean() > 0.99
 
 
-def test_onnx_runs_in_predict_and_on_its_page(trained, pictures, tmp_path, page):
+def test_onnx_runs_in_predict_and_on_its_page(trained, pictures, tmp_path, open_export):
     from playwright.sync_api import expect
 
     result = api.export(trained.folder, tmp_path / "web", format="onnx")
@@ -90,28 +68,12 @@ def test_onnx_runs_in_predict_and_on_its_page(trained, pictures, tmp_path, page)
     best, sky = (each.guesses[0] for each in api.predict(result.path, pictures))
     assert (best.known, sky.known) == (True, False)
 
-    package = re.search(r"onnxruntime-web@[\d.]+", (tmp_path / "web/index.html").read_text())[0]
-    with tarfile.open(
-        tmp_path / fetched("npm", "pack", package, cwd=tmp_path).split()[-1]
-    ) as archive:
-
-        def from_the_package(route):
-            name = route.request.url.partition(package)[2]
-            kind = "application/wasm" if name.endswith(".wasm") else "text/javascript"
-            body = archive.extractfile(f"package{name}").read()
-            route.fulfill(
-                body=body, content_type=kind, headers={"Access-Control-Allow-Origin": "*"}
-            )
-
-        page.route("https://**/*", from_the_package)
-        page.goto((tmp_path / "web/index.html").as_uri())
-        page.get_by_label("Choose it").set_input_files(result.path)
-        page.get_by_label("Photo").set_input_files(pictures[0])
-        expect(page.locator("li").first).to_have_text(
-            f"{best.label} {best.probability:.1%}", timeout=60_000
-        )
-        page.get_by_label("Photo").set_input_files(pictures[1])
-        expect(page.get_by_role("status")).to_have_text("None of these")
+    page = open_export(result.path)
+    page.get_by_label("Photo").set_input_files(pictures[0])
+    first = page.locator("li").first
+    expect(first).to_have_text(f"{best.label} {best.probability:.1%}", timeout=60_000)
+    page.get_by_label("Photo").set_input_files(pictures[1])
+    expect(page.get_by_role("status")).to_have_text("None of these")
 
 
 @pytest.mark.parametrize("quantize", ["float16", "int8"])

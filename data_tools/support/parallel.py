@@ -1,5 +1,6 @@
 """Work spread over the cores with bounded memory."""
 
+import contextvars
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
@@ -22,13 +23,13 @@ def cores() -> int:
 def thread_map(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
 ) -> Generator[Result, None, None]:
-    """`map` on threads, in order, running only a few items ahead of its consumer."""
+    """`map` on threads, in order, in the caller's context, and only a few items ahead of it."""
     workers = workers or cores()
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers, OWN_THREADS)
     try:
         for item in items:
-            pending.append(pool.submit(function, item))
+            pending.append(pool.submit(contextvars.copy_context().run, function, item))
             if len(pending) > 2 * workers:
                 yield pending.popleft().result()
         while pending:

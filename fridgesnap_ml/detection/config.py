@@ -9,7 +9,8 @@ from fridgesnap_ml.core.settings import Settings
 from fridgesnap_ml.core.training import recipe as shared
 
 _SIZES = 64, 1024
-_MOST_VIEWS = 100  # of one photo
+_MOST_VIEWS = 40  # of one photo
+_MOST_SHOWINGS = 20  # of one photo in an epoch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +52,7 @@ class DetectorConfig(Settings):
         return {"recipe": self.name} | {name: getattr(self, name) for name in names}
 
     def epoch_length(self, photos: int) -> int:
-        return max(photos, self.shortest_epoch)
+        return max(photos, min(self.shortest_epoch, _MOST_SHOWINGS * photos))
 
     def views_for(self, photos: int) -> int:
         """How many of each photo. No more are cached than training will show."""

@@ -105,6 +105,7 @@ RECIPES = {
             shortest_epoch=250,
             turns_features=True,
             quantize="int8",
+            epochs=16,
         ),
         DetectorRecipe(
             name="mobile-detector",

@@ -32,10 +32,10 @@ def write_boxes(folder: Path, data: Listing, photos: list[Photo]) -> Path:
     return folder
 
 
-def _split(data: Listing) -> tuple[list[Photo], list[Photo]]:
+def split(data: Listing, test_photos: int = _TEST_PHOTOS) -> tuple[list[Photo], list[Photo]]:
     """Test photos, and the rest in a fixed order, with each series on one side."""
     grouped = sorted(group_photos(data.photos)[0], key=lambda photo: photo.digest)
-    test = {photo.group for photo in grouped[:_TEST_PHOTOS]}
+    test = {photo.group for photo in grouped[:test_photos]}
     return [p for p in grouped if p.group in test], [p for p in grouped if p.group not in test]
 
 
@@ -43,7 +43,7 @@ def main(arguments: Namespace) -> None:
     runs, rows = arguments.runs / "detection", []
     for name in ("one-fridge", "products"):
         data = readable_boxes(read_source(arguments.data / "food-scenes" / name))
-        test, pool = _split(data)
+        test, pool = split(data)
         scenes = write_boxes(runs / f"{name}-test", data, test)
         models: dict[str, str | Path] = {"foods": "foods"}
         models["names alone"] = api.train(None, runs / f"{name}-0", classes=data.classes).folder

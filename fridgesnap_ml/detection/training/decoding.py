@@ -34,8 +34,13 @@ class Peaks:
         picked = _best(centrality * _rows(is_peak))
         votes = _overlapping(picked @ boxes, boxes) * _turned(centrality * centrality)
         votes = _as_shares(votes, picked)
-        self.boxes, self.names = votes @ boxes, votes @ ops.softmax(_rows(cells[..., 5:]))
+        self.boxes, self.names = votes @ boxes, votes @ class_probabilities(_rows(cells[..., 5:]))
         self.logits, self.is_real = picked @ _rows(logits), picked @ _rows(is_peak)
+
+
+def class_probabilities(logits: KerasTensor) -> KerasTensor:
+    """A softmax, without Keras's warning where a detector has only one class."""
+    return ops.exp(ops.log_softmax(logits))
 
 
 def with_boxes(pixels: KerasTensor, boxes: KerasTensor, scores: KerasTensor) -> keras.Model:

@@ -27,15 +27,16 @@ from fridgesnap_ml.detection.evaluation import is_ignored, rank
 from fridgesnap_ml.detection.findings import Found
 from fridgesnap_ml.detection.model import KIND
 from fridgesnap_ml.detection.training import networks
-from fridgesnap_ml.detection.training.confidence import Confidence, box_embeddings
+from fridgesnap_ml.detection.training.confidence import Confidence
 from fridgesnap_ml.detection.training.decoding import Peaks, with_boxes
 from fridgesnap_ml.detection.training.feed import BoxFeed
+from fridgesnap_ml.detection.training.likeness import Examples, box_embeddings, scene_embeddings
 from fridgesnap_ml.detection.training.loss import cell_loss
 
 _WEIGHT_DECAY = 0.05
 _SCORING_BATCH = 4
 _FAINTEST_BOX = 0.01  # less likely boxes change neither the AP nor the calibration
-_LIKENESS_BOXES = 4000  # more change neither the axes nor the limit
+_LIKENESS_VIEWS = 400  # more change neither the axes nor the limits
 
 
 def fit_detector(
@@ -88,9 +89,11 @@ def fit_detector(
     history, _ = fit_resumably(trained, fitting, run.folder / "checkpoints")
 
     say("Calibrating")
+    boxes, scenes = _training_embeddings(feed, network, data.classes)
+    confidence.of_box.fit(boxes)
+    confidence.of_scene.fit(scenes)
     if held_out:
         confidence.calibrate(_answers(held_out, answering, data.classes)[0], held_out.boxes)
-    confidence.fit_likeness(*_training_embeddings(feed, network))
     card = Card(
         KIND,
         data.classes,
@@ -129,19 +132,22 @@ def _answers(
 
 
 def _training_embeddings(
-    feed: BoxFeed, network: networks.Network
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For the boxes in a sample of the views: their embeddings, labels and photos' groups."""
+    feed: BoxFeed, network: networks.Network, classes: list[str]
+) -> tuple[Examples, Examples]:
+    """Those of the boxes, and of the whole scenes, in a sample of the views."""
     to_grids = keras.Model(network.features, keras.layers.Identity()(network.embeddings))
     wanted = [[box for box in own if not is_ignored(box)] for own in feed.boxes]
     shown = np.random.default_rng(0).permutation([at for at, own in enumerate(wanted) if own])
-    embeddings, labels, groups = [], [], []
-    for index in _batches(shown):
+    boxes, scenes = [], []
+    for index in _batches(shown[:_LIKENESS_VIEWS]):
         for at, grid in zip(index, to_grids.predict_on_batch(feed.inputs(index)), strict=True):
             places = np.array([[box.box for box in wanted[at]]], np.float32)
-            embeddings += list(np.asarray(box_embeddings(grid[np.newaxis], places))[0])
-            labels += [box.label for box in wanted[at]]
-            groups += [feed.groups[at]] * len(wanted[at])
-        if len(labels) >= _LIKENESS_BOXES:
-            break
-    return np.array(embeddings), np.array(labels), np.array(groups)
+            rows = np.asarray(box_embeddings(grid[np.newaxis], places))[0]
+            boxes += [
+                (row, classes.index(x.label), feed.groups[at])
+                for row, x in zip(rows, wanted[at], strict=True)
+            ]
+            scenes.append((np.ravel(scene_embeddings(grid[np.newaxis])), 0, feed.groups[at]))
+    return Examples(*map(np.array, zip(*boxes, strict=True))), Examples(
+        *map(np.array, zip(*scenes, strict=True))
+    )
