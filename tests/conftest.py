@@ -1,5 +1,6 @@
 import gc
 import importlib
+import importlib.metadata
 import os
 import re
 import shutil
@@ -14,6 +15,8 @@ from unittest import mock
 import hypothesis
 import numpy as np
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from PIL import Image
 
 from data_tools.datasets.sample import draw_plate
@@ -317,3 +320,29 @@ def open_export(page, tmp_path):
         return page
 
     return open_page
+
+
+@pytest.fixture(scope="session")
+def small_install():
+    """The distributions that requirements-inference.txt installs."""
+    lines = (Path(__file__).parents[1] / "requirements-inference.txt").read_text().splitlines()
+    waiting, found = [Requirement(line) for line in lines if not line.startswith("#")], {}
+    while waiting:
+        wanted = waiting.pop()
+        name = canonicalize_name(wanted.name)
+        if name not in found and (not wanted.marker or wanted.marker.evaluate({"extra": ""})):
+            found[name] = importlib.metadata.distribution(name)
+            waiting += map(Requirement, found[name].requires or [])
+    return found
+
+
+@pytest.fixture(scope="session")
+def only_the_small_install(small_install):
+    """A first line for a script, which makes every other library fail to import."""
+    absent = [
+        module
+        for module, owners in importlib.metadata.packages_distributions().items()
+        if not {"fridgesnap-ml", *small_install} & set(map(canonicalize_name, owners))
+    ]
+    assert {"tensorflow", "keras", "sklearn"} <= set(absent)
+    return f"import sys; sys.modules.update((x, None) for x in {absent} if x not in sys.modules)\n"

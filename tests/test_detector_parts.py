@@ -16,7 +16,7 @@ from fridgesnap_ml.detection.findings import Found
 from fridgesnap_ml.detection.training import confidence, loss
 from fridgesnap_ml.detection.training.decoding import Peaks, fused, with_boxes
 from fridgesnap_ml.detection.training.feed import quarter_turned
-from fridgesnap_ml.detection.training.likeness import Examples, Likeness
+from fridgesnap_ml.detection.training.likeness import Examples, Known, Likeness
 from fridgesnap_ml.detection.training.views import Window
 
 EGG, HAM = Shape("egg", (0.1, 0.2, 0.4, 0.6)), Shape("ham", (0.6, 0.6, 0.9, 0.8))
@@ -128,11 +128,22 @@ def test_likeness_is_the_mahalanobis_distance_to_the_nearest_class():
 
 def test_a_strange_scene_is_unsure_and_a_strange_box_is_dropped(scoring):
     (layers, probability), rng = scoring, np.random.default_rng(0)
-    before, usual = probability(2), unit_length(rng.normal(5, [1, 0.2, 0.2], (2060, 3)))
-    examples = Examples(usual[60:], np.zeros(2000, int), np.arange(2000) // 20)
+    before, usual = probability(2), unit_length(rng.normal(5, [1, 0.2, 0.2], (2000, 3)))
+    examples = Examples(usual, np.zeros(2000, int), np.arange(2000) // 20)
     layers.of_scene.fit(examples)
     assert probability(2, (5, 8, 5)) == pytest.approx(0.4 * before)
     layers.of_box.fit(examples)
-    assert np.mean([probability(2, each) > before / 4 for each in usual[:60]]) > 0.93
     assert probability(2, (6, 5, 5)) == pytest.approx(before, abs=1e-3)
     assert probability(2, (5, 8, 5)) < 1e-3
+
+
+def test_all_but_a_fiftieth_of_new_embeddings_of_the_same_kinds_are_known():
+    rng, rows = np.random.default_rng(0), keras.Input((None, 16))
+    known, labels = Known(rows, 3), np.arange(6000) % 2 * 2
+    points = unit_length(rng.normal(1, 0.3, (6000, 16)) + np.eye(16)[labels])
+    known.fit(Examples(points[:3000], labels[:3000], np.arange(3000) // 10))
+    chances, closeness = keras.Model(rows, [known.probability, known.closeness])(
+        points[None, 3000:]
+    )
+    assert np.mean(chances > 0.5) == pytest.approx(0.98, abs=0.01)
+    assert np.mean(np.argmax(closeness[0], axis=1) == labels[3000:]) > 0.97

@@ -12,9 +12,11 @@ import numpy as np
 import fridgesnap_ml as api
 from data_tools.images.find import find_photos
 from data_tools.support import cli
+from data_tools.support.files import read_json
 from data_tools.support.machine import measure
 from fridgesnap_ml.detection.recipes import RECIPES
 from results.benchmarks.common import benchmark_parser, record
+from results.benchmarks.detectors import COSTS
 
 _EXPORTS = {
     "detector": [("litert", "int8"), ("onnx", "int8")],
@@ -58,6 +60,7 @@ def _ours(runs: Path, photos: list[Path]) -> Iterator[Row]:
             "f1": api.evaluate(run.folder, test).scores["f1"],
             **_answering(run.folder, some),
             "training_ms": 1000 * epoch / config.shortest_epoch,
+            **{f"train_{x}": read_json(run.folder.with_suffix(".json"))[x] for x in COSTS},
         }
         for format, quantize in exports:
             out = runs / f"{recipe}-{format}-{quantize}"

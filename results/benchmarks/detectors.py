@@ -21,6 +21,7 @@ from results.benchmarks.common import benchmark_parser, record
 from results.benchmarks.detection import split, write_boxes
 
 RECIPES = ("detector", "mobile-detector")
+COSTS = ("seconds", "gb")  # of the whole command, which `detector_speed` reports for the first two
 _TEST_PHOTOS = {"one-fridge": 30, "products": 30, "second-fridge": 10}
 _SCORES = ("photos", "f1", "f1_low", "f1_high", "box_ap50", "coco_ap50", "coco_ap")
 Job = tuple[str, str, str, list[object]]  # the data, what is learnt from, the recipe, its options
@@ -73,7 +74,7 @@ def _row(job: Job, data: Path, runs: Path, folder: Path) -> dict[str, object]:
         row["non_food"] = np.mean([bool(result.foods) for result in non_food])
         homes = model.predict(data / "food-scenes/home-fridges")
         row["foods_elsewhere"] = np.mean([len(result.foods) for result in homes])
-    return row | {"seconds": round(cost.seconds), "gb": cost.peak_gb}
+    return row | dict(zip(COSTS, (cost.seconds, cost.peak_gb), strict=True))
 
 
 def main(arguments: Namespace) -> None:
@@ -82,7 +83,7 @@ def main(arguments: Namespace) -> None:
         stem = "-".join(job[:3]).replace(" ", "-")
         if not (kept := runs / f"{stem}.json").exists():
             write_json(kept, _row(job, arguments.data, runs, runs / stem))
-        rows.append(read_json(kept))
+        rows.append({k: v for k, v in read_json(kept).items() if k not in COSTS})
     record("detection/detectors", rows)
 
 

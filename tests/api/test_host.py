@@ -9,8 +9,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 
 from fridgesnap_ml.core.runtime import hardware
 
@@ -65,32 +63,13 @@ print([name for name in after if after[name] != before.get(name)])
     assert result.stdout == "[]\n", result.stderr
 
 
-def small_install():
-    """The distributions that requirements-inference.txt installs."""
-    lines = (ROOT / "requirements-inference.txt").read_text().splitlines()
-    waiting, found = [Requirement(line) for line in lines if not line.startswith("#")], {}
-    while waiting:
-        wanted = waiting.pop()
-        name = canonicalize_name(wanted.name)
-        if name not in found and (not wanted.marker or wanted.marker.evaluate({"extra": ""})):
-            found[name] = importlib.metadata.distribution(name)
-            waiting += map(Requirement, found[name].requires or [])
-    return found
-
-
-def test_the_small_install_is_small_and_enough_to_predict_and_serve(exported, photos):
-    installed = small_install()
-    files = [file.locate() for each in installed.values() for file in each.files]
+def test_the_small_install_is_small_and_enough_to_predict_and_serve(
+    exported, photos, small_install, only_the_small_install
+):
+    files = [file.locate() for each in small_install.values() for file in each.files]
     assert sum(file.stat().st_size for file in files if file.exists()) < 500e6
-    absent = [
-        module
-        for module, owners in importlib.metadata.packages_distributions().items()
-        if module not in PACKAGES and not set(map(canonicalize_name, owners)) & installed.keys()
-    ]
-    assert {"tensorflow", "keras", "sklearn"} <= set(absent)
-    script = f"""
-import json, sys
-sys.modules.update((name, None) for name in {absent} if name not in sys.modules)
+    script = f"""{only_the_small_install}
+import json
 import fridgesnap_ml as fs, segmentation.serve, segmentation.calls
 from fridgesnap_ml.core.serving.http import create_service
 from fridgesnap_ml.core.tasks.registry import get_task

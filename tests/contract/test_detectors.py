@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -46,6 +48,14 @@ def mobile(plates, shallow, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def exports(mobile, tmp_path_factory):
+    out = tmp_path_factory.mktemp("exports")
+    return [
+        fs.export(mobile.folder, out, format=x, quantize="none").path for x in ("litert", "onnx")
+    ]
+
+
+@pytest.fixture(scope="module")
 def plate(mobile, tmp_path_factory):
     """A test photo of two foods, at the model's size so that no resizing differs, and its foods."""
     path, model = tmp_path_factory.mktemp("plate") / "plate.png", fs.load_detector(mobile.folder)
@@ -77,17 +87,31 @@ def test_a_photo_of_something_else_gets_no_food(mobile):
     assert not any(result.foods for result in results)
 
 
-def test_mediapipe_finds_the_same_boxes(mobile, plate, in_mediapipe, tmp_path):
-    (path, foods), model = plate, fs.export(mobile.folder, tmp_path, quantize="none").path
-    found = json.loads(in_mediapipe(IN_MEDIAPIPE, model, path))
+def test_the_small_install_runs_both_exports(exports, plate, only_the_small_install, tmp_path):
+    script = f"""{only_the_small_install}
+import fridgesnap_ml as fs, fridgesnap_ml.serve, fridgesnap_ml.detect
+from fridgesnap_ml.core.serving.http import create_service
+from fridgesnap_ml.core.tasks.registry import get_task
+photo, out, *models = sys.argv[1:]
+for model in map(fs.load_detector, models):
+    client = create_service(model, get_task("detector").routes(model), None).test_client()
+    served = client.post("/detect", data=open(photo, "rb").read()).json
+    print(fs.predict(model, photo, out=out)[0].foods[0].label, served["foods"][0]["label"])
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script, plate[0], tmp_path, *exports])
+    assert printed.decode().split() == [plate[1][0].label] * 4
+
+
+def test_mediapipe_finds_the_same_boxes(exports, plate, in_mediapipe):
+    path, foods = plate
+    found = json.loads(in_mediapipe(IN_MEDIAPIPE, exports[0], path))
     for food, (label, score, left, top, width, height) in zip(foods, found, strict=True):
         assert (label, score) == (food.label, pytest.approx(food.probability, abs=1e-3))
         assert (left, top, left + width, top + height) == pytest.approx(food.box, abs=2)
 
 
-def test_the_page_draws_boxes_on_a_photo_and_on_the_camera(mobile, plate, open_export, tmp_path):
-    (path, foods), out = plate, tmp_path / "web"
-    page = open_export(fs.export(mobile.folder, out, format="onnx", quantize="none").path)
+def test_the_page_draws_boxes_on_a_photo_and_on_the_camera(exports, plate, open_export):
+    (path, foods), page = plate, open_export(exports[1])
     page.get_by_label("Photo", exact=True).set_input_files(path)
     captions = [f"{food.label} {food.probability:.0%}" for food in foods]
     expect(page.locator("li").filter(has_not_text="Not sure")).to_have_text(

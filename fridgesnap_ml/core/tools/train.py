@@ -24,9 +24,9 @@ def train(
     Args:
         data: Any data set. With `classes`, the default recipe needs none.
         out: The run folder. By default, one in `runs/` that is named after the settings and data.
-        recipe: Its name, by default "best". Or your own function `build(classes, size)`, which
-            returns a Keras model that takes RGB in 0-255. An optimiser and a loss that it compiles
-            in are used.
+        recipe: Its name, by default "best". "detector" and "mobile-detector" learn boxes. Or
+            your own function `build(classes, size)`, which returns a Keras model that takes RGB in
+            0-255. An optimiser and a loss that it compiles in are used.
         settings: Any of the recipe's, as below. One that is None keeps the recipe's value.
 
     Returns:

@@ -17,7 +17,7 @@ _ABSENT = -10.0  # the closeness to a class that has no examples, in limits
 
 
 class Examples(NamedTuple):
-    """Embeddings to learn from, with their classes' numbers. Those of one group are held out together."""
+    """Embeddings with their classes' numbers. Those of one group are held out together."""
 
     embeddings: np.ndarray
     labels: np.ndarray
