@@ -104,7 +104,9 @@ def test_the_newest_name_of_a_pack_wins_and_others_keep_theirs():
 def score(truths, found):
     photos = [Photo(Path(str(at)), str(at), "", "test") for at in range(len(truths))]
     boxes = {photo.path: own for photo, own in zip(photos, truths, strict=True)}
-    tally = BoxTally(BoxSet("", None, photos, {}, False, boxes=boxes), [])
+    tally = BoxTally(
+        BoxSet("", None, photos, {}, False, boxes=boxes), ["egg", "ham", "lime", "milk"]
+    )
     for photo, foods in zip(photos, found, strict=True):
         tally.add(photo, Detection(None, foods, (1, 1)))
     return tally.summary(), tally.per_class()
@@ -123,6 +125,11 @@ def test_scores_by_hand():
     # Two of three pairs are found. The egg's ranks are hit, repeat, hit, of three true boxes.
     assert (scores["precision"], scores["recall"]) == pytest.approx((2 / 3, 2 / 3))
     np.testing.assert_allclose(table.box_ap50, [(1 + 2 / 3) / 3, np.nan, 0])
+
+
+def test_a_class_that_the_model_lacks_is_not_scored():
+    scores = score([[Shape("Egg", LEFT), Shape("tofu", RIGHT)]], [[named("egg", LEFT, 0.9)]])[0]
+    assert (scores["recall"], scores["coco_ap"]) == (1, 1)
 
 
 def test_difficult_and_crowd_boxes_are_neither_missed_nor_false():

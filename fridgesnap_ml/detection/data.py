@@ -24,7 +24,7 @@ from data_tools.support.errors import InputError
 from data_tools.support.files import fingerprint
 from data_tools.support.names import class_key
 from data_tools.support.parallel import thread_map
-from fridgesnap_ml.classification.serving.evaluation import model_spelling, with_test_split
+from fridgesnap_ml.classification.serving.evaluation import spelling_if_known, with_test_split
 from fridgesnap_ml.core.serving.card import Card
 
 BoxesByPhoto = Mapping[Path, list[Shape]]
@@ -149,7 +149,7 @@ def boxes_to_score(listing: Listing, card: Card, limit: int | None, seed: int) -
     listing, boxes = with_boxes(listing)
     announce(listing, listing.classes, listing.photos, listing.notes)
     listing = with_test_split(listing, limit, seed)
-    spelt = cache(partial(model_spelling, card))
+    spelt = cache(partial(spelling_if_known, card))
     boxes = {
         photo.path: [replace(box, label=spelt(box.label)) for box in boxes[photo.path]]
         for photo in listing.photos

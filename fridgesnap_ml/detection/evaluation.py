@@ -35,8 +35,12 @@ class BoxTally(Tally):
 
     def __init__(self, dataset: BoxSet, classes: Sequence[str]) -> None:
         super().__init__(dataset, classes)
-        self._boxes = dataset.boxes
-        self._labels = {box.label for own in dataset.boxes.values() for box in own}
+        unknown = self._note_unknown_classes()
+        self._boxes = {
+            path: [box for box in own if box.label not in unknown]
+            for path, own in dataset.with_classes(classes).boxes.items()
+        }
+        self._labels = {box.label for own in self._boxes.values() for box in own}
         self._truths: list[list[Shape]] = []
         self._foods: list[list[Found]] = []
         self._all_found: list[list[Found]] = []

@@ -77,6 +77,7 @@ class Boxes(OneModelTask):
             pages={"onnx": "index.html"},
             facts={"rows": rows, "threshold": THRESHOLD, "least_unsure": LEAST_UNSURE},
             tflite_metadata={"DETECTOR_METADATA": decoding_options(rows, len(model.classes))},
+            takes_fixed_ranges=False,  # clipped embeddings would make every box look strange
             check_photos=100,
         )
 

@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
@@ -22,7 +21,7 @@ from data_tools.formats.shapes import is_food
 from data_tools.support.console import counted, listed
 from data_tools.support.errors import InputError
 from data_tools.support.names import class_key, class_name
-from fridgesnap_ml.classification.serving.evaluation import model_spelling, with_test_split
+from fridgesnap_ml.classification.serving.evaluation import spelling_if_known, with_test_split
 from fridgesnap_ml.core.serving.card import Card
 
 _SEPARATOR = "; "  # between the labels in a photo's `label`, and so in a run's split.csv
@@ -114,13 +113,7 @@ def label_sets_of(data: PhotoSet) -> LabelSets:
 
 def label_sets_to_score(listing: Listing, card: Card, limit: int | None, seed: int) -> LabelSets:
     """The readable photos, under the model's spelling of the labels that it has."""
-
-    @cache
-    def spelt(name: str) -> str:
-        with suppress(InputError):
-            return model_spelling(card, name)
-        return name
-
+    spelt = cache(partial(spelling_if_known, card))
     listing = as_label_sets(listing, limit, seed)
     classes = sorted({name for photo in listing.photos for name in _names(photo)})
     announce(listing, classes, listing.photos, listing.notes)

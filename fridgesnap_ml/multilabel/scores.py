@@ -8,8 +8,6 @@ from sklearn.metrics import average_precision_score
 
 from data_tools.datasets.photo_set import PhotoSet
 from data_tools.formats.listing import Photo
-from data_tools.support.console import listed
-from data_tools.support.errors import InputError
 from data_tools.support.names import class_key
 from fridgesnap_ml.core.numerics import multilabel_scores, presence_scores
 from fridgesnap_ml.core.runs.intervals import Scores
@@ -24,11 +22,7 @@ class LabelSetTally(Tally):
     def __init__(self, dataset: PhotoSet, classes: Sequence[str]) -> None:
         super().__init__(dataset, classes)
         self._keys = list(map(class_key, classes))
-        shown = {name for photo in dataset.only("test").photos for name in dataset.shown(photo)}
-        if unknown := sorted(name for name in shown if class_key(name) not in self._keys):
-            if len(unknown) == len(shown):
-                raise InputError(f"the model has none of the classes {listed(unknown)}")
-            self.notes.append(f"Not scored, since the model lacks them: {listed(unknown)}.")
+        self._note_unknown_classes()
         self._rows: list[np.ndarray] = []
 
     def _count(self, photo: Photo, answer: np.ndarray) -> str:

@@ -1,6 +1,7 @@
 """The labelled photos to score a classifier on, and its tally."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Self
 
@@ -32,6 +33,13 @@ def model_spelling(card: Card, label: str) -> str:
         if len(same) == 1:
             return same[0]
     return card.classes[card.class_index(label)]
+
+
+def spelling_if_known(card: Card, label: str) -> str:
+    """The same, or the label itself if the model has no such class."""
+    with suppress(InputError):
+        return model_spelling(card, label)
+    return label
 
 
 def with_test_split(listing: Listing, limit: int | None, seed: int) -> Listing:

@@ -23,6 +23,7 @@ class Interface:
         pages: The further files to write for a format, by its name.
         facts: Further values for those templates.
         tflite_metadata: Custom entries for MediaPipe, by their names.
+        takes_fixed_ranges: Whether its answers survive activations in 8 bits of a fixed range.
         check_photos: The most photos on which an export is compared with the original.
     """
 
@@ -32,6 +33,7 @@ class Interface:
     pages: Mapping[str, str] = field(default_factory=dict)
     facts: Mapping[str, Any] = field(default_factory=dict)
     tflite_metadata: Mapping[str, bytes] = field(default_factory=dict)
+    takes_fixed_ranges: bool = True
     check_photos: int = 500
 
 

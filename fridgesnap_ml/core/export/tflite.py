@@ -22,7 +22,8 @@ def write(source: ExportSource, path: Path) -> str:
     card, model = source.card, source.model()
     is_transformer = any(isinstance(x, keras.layers.LayerNormalization) for x in model.layers)
     # A transformer's activations have outliers, which no fixed range can hold.
-    photos = source.calibration() if card.quantize == "int8" and not is_transformer else []
+    has_ranges = card.quantize == "int8" and source.interface.takes_fixed_ranges
+    photos = source.calibration() if has_ranges and not is_transformer else []
     scale = 255 / card.input_max
     converted = litert.convert(model, card.size, card.quantize, scale, [x / scale for x in photos])
 

@@ -10,6 +10,9 @@ import pandas as pd
 from data_tools.datasets.photo_set import PhotoSet
 from data_tools.datasets.splits import leaked
 from data_tools.formats.listing import Photo
+from data_tools.support.console import listed
+from data_tools.support.errors import InputError
+from data_tools.support.names import class_key
 from fridgesnap_ml.core.runs.intervals import Scores, paired_gain, with_intervals
 
 
@@ -35,6 +38,16 @@ class Tally(ABC):
         self.photos: list[Photo] = []
         self.said: list[str] = []
         self.notes: list[str] = []
+
+    def _note_unknown_classes(self) -> list[str]:
+        """The classes that the photos show and the model lacks, which are not scored."""
+        keys, photos = set(map(class_key, self.classes)), self.dataset.only("test").photos
+        shown = {name for photo in photos for name in self.dataset.shown(photo)}
+        if unknown := sorted(name for name in shown if class_key(name) not in keys):
+            if len(unknown) == len(shown):
+                raise InputError(f"the model has none of the classes {listed(unknown)}")
+            self.notes.append(f"Not scored, since the model lacks them: {listed(unknown)}.")
+        return unknown
 
     def add(self, photo: Photo, answer: Any) -> None:
         self.said.append(self._count(photo, answer))

@@ -69,7 +69,8 @@ class Task(ABC):
         """The recipe of this name, or for a user's own network, with their settings."""
         if name is None or isinstance(name, str):
             if (recipe := self.recipes.get(name or next(iter(self.recipes)))) is None:
-                raise InputError(f"unknown recipe {name!r}; choose from {', '.join(self.recipes)}")
+                known = ", ".join(self.recipes)
+                raise InputError(f"{option(self.switch)} has no recipe {name!r}; it has {known}")
         elif callable(name) and not hasattr(name, "layers"):
             recipe = self.own_recipe(name)
         else:
