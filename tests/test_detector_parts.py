@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from data_tools.formats.shapes import Shape
 from fridgesnap_ml.classification.serving.classifier import Guess
 from fridgesnap_ml.core.numerics import sigmoid, unit_length
+from fridgesnap_ml.core.runtime.litert import LiteRtSession, convert
 from fridgesnap_ml.detection.boxes import corners
 from fridgesnap_ml.detection.findings import Found
 from fridgesnap_ml.detection.training import confidence, loss
@@ -75,6 +76,16 @@ def test_decoding_gives_each_box_once_for_a_batch_of_any_size():
         rows = rows[np.argsort(rows[:, 4:].argmax(axis=1))]
         np.testing.assert_allclose(corners(rows[:, :4]), [EGG.box, HAM.box], atol=1e-3)
         np.testing.assert_allclose(rows[:, 4:], np.eye(2), atol=0.01)
+
+
+def test_a_detector_of_one_class_compiles_for_litert():
+    """Keras takes a sum of two single columns for a bias, which the converter then refuses."""
+    grid, values = keras.Input((4, 4, 6)), np.random.default_rng(0).random((1, 4, 4, 6), "f4")
+    peaks = Peaks(grid)
+    model = with_boxes(grid, peaks.boxes, confidence.Confidence(peaks, grid).scores)
+    scores = LiteRtSession(convert(model), 1)(values[0])[:, 4]
+    np.testing.assert_allclose(scores, model(values)[0, :, 4], atol=1e-5)
+    assert scores.max() > 0.5
 
 
 def test_an_ensemble_merges_boxes_on_one_object_and_halves_a_lone_one():
@@ -142,8 +153,8 @@ def test_all_but_a_fiftieth_of_new_embeddings_of_the_same_kinds_are_known():
     known, labels = Known(rows, 3), np.arange(6000) % 2 * 2
     points = unit_length(rng.normal(1, 0.3, (6000, 16)) + np.eye(16)[labels])
     known.fit(Examples(points[:3000], labels[:3000], np.arange(3000) // 10))
-    chances, closeness = keras.Model(rows, [known.probability, known.closeness])(
+    chances, distances = keras.Model(rows, [known.probability, known.distances])(
         points[None, 3000:]
     )
     assert np.mean(chances > 0.5) == pytest.approx(0.98, abs=0.01)
-    assert np.mean(np.argmax(closeness[0], axis=1) == labels[3000:]) > 0.97
+    assert np.mean(np.argmin(distances[0], axis=1) == labels[3000:]) > 0.97

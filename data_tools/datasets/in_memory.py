@@ -20,7 +20,7 @@ from data_tools.datasets.location import scan_path
 from data_tools.formats.class_list import ClassList
 from data_tools.formats.listing import Listing, Photo, with_one_spelling
 from data_tools.formats.readers import read_as
-from data_tools.formats.shapes import Shape, bounds
+from data_tools.formats.shapes import Box, Shape
 from data_tools.formats.spreadsheet import HEADINGS
 from data_tools.formats.writers import yolo_line
 from data_tools.images.decode import read_bytes
@@ -193,10 +193,7 @@ def _with_boxes(
 ) -> Listing:
     """As a YOLO data set, so that a run can read them again."""
     try:
-        rows = [
-            [(label, bounds(np.array(box, float).reshape(4))) for label, *box in own]
-            for own in boxes
-        ]
+        rows = [[(label, _box(box)) for label, *box in own] for own in boxes]
     except (TypeError, ValueError) as error:
         raise InputError(
             "a photo's boxes are a list of (label, left, top, right, bottom)"
@@ -204,10 +201,14 @@ def _with_boxes(
     given = [label for own in rows for label, _ in own]
     if not given:
         raise InputError("none of the photos has a box")
+    if max(max(box) for own in rows for _, box in own) <= 1:
+        raise InputError("boxes are in pixels, and these look like shares of the photo")
     labels = dict(zip(given, (row[0] for row in _label_names(given, classes)), strict=True))
     names = list(dict.fromkeys([*classes, *sorted(labels.values())]))
     files = {}
     for number, (image, own, split) in enumerate(zip(images, rows, splits, strict=True)):
+        if any(left >= image.size[0] or top >= image.size[1] for _, (left, top, *_) in own):
+            raise InputError(f"a box of image {number} lies outside it")
         lines = [yolo_line(Shape(labels[label], box), image.size, names) for label, box in own]
         stem = f"{split or 'all'}/{number}"
         files[f"images/{stem}.png"] = image
@@ -216,6 +217,13 @@ def _with_boxes(
     listing = read_as("yolo", scan_path(root)[0])
     photos = [Photo(root / name, name, "") for name in files if name.startswith("images")]
     return replace(listing, title="the given photos", photos=photos, address=f"yolo:{root}")
+
+
+def _box(numbers: Sequence[Any]) -> Box:
+    left, top, right, bottom = map(float, numbers)
+    if not (left < right and top < bottom):  # as happens with a width and a height in their place
+        raise ValueError("a box has no area")
+    return left, top, right, bottom
 
 
 def _mask(mask: Any) -> InputImage:

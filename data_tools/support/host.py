@@ -16,8 +16,14 @@ from data_tools.support.errors import on_command_line
 OWN_THREADS = "fridgesnap"  # the start of their names
 # What TensorFlow reads as it starts. Without the second, it takes all of a GPU's memory.
 TENSORFLOW_SETTINGS = {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_FORCE_GPU_ALLOW_GROWTH": "true"}
-# Our own threads, and those that tqdm and joblib keep for us. None of them writes anything.
-_SILENT_THREADS = (OWN_THREADS, "tqdm_monitor", "ExecutorManagerThread", "QueueFeederThread")
+# Our own threads, and those that tqdm, joblib and tf.data keep for us. They write nothing.
+_SILENT_THREADS = (
+    OWN_THREADS,
+    "tqdm_monitor",
+    "ExecutorManagerThread",
+    "QueueFeederThread",
+    "Dummy-",
+)
 _environment_lock = threading.RLock()
 
 

@@ -20,7 +20,7 @@ from data_tools.datasets.summary import announce
 from data_tools.formats.listing import Listing, Photo
 from data_tools.formats.shapes import Shape
 from data_tools.support.console import listed
-from data_tools.support.errors import InputError
+from data_tools.support.errors import InputError, option
 from data_tools.support.files import fingerprint
 from data_tools.support.names import class_key
 from data_tools.support.parallel import thread_map
@@ -30,6 +30,7 @@ from fridgesnap_ml.core.serving.card import Card
 BoxesByPhoto = Mapping[Path, list[Shape]]
 _VALIDATION_SHARE = 0.12  # it only calibrates, which takes few photos
 _FEWEST_TO_SPLIT = 25  # of fewer photos, all are learnt
+_FEW_PHOTOS = 15  # on one fridge, a classifier and OWL-ViT lead after 5 photos, and trail after 20
 _LEAST_REGION = 0.001  # a smaller share of a mask is a speck, which need not be found
 
 
@@ -139,6 +140,13 @@ def load_boxes(
         raise InputError(f"none of the training photos of {listing.title} has a box")
     unlearnt = [name for name in classes if name not in learnt]
     notes = [f"With no box to learn from: {listed(unlearnt)}."] if unlearnt else []
+    if not any(photo.split == "val" for photo in photos):
+        notes.append("With too few photos to calibrate on, its probabilities may be too high.")
+    if sum(photo.split == "train" for photo in photos) < _FEW_PHOTOS:
+        notes.append(
+            f"With so few photos, the recipe best with {option('classes')} usually finds more foods, "
+            "since it starts from their names. It is slower, and only a computer runs it."
+        )
     return BoxSet.announced(listing, photos, classes, notes, seed, boxes=boxes)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from data_tools.images.inputs import one_image
-from data_tools.support.errors import InputError, option
+from data_tools.support.errors import InputError
 from fridgesnap_ml.core.export.source import Interface
 from fridgesnap_ml.core.tasks.one_model import OneModelTask
 from fridgesnap_ml.core.training.recipe import Recipe
@@ -47,10 +47,7 @@ class Boxes(OneModelTask):
         return fused(pixels, members)
 
     def ready_model(self) -> Detector:
-        raise InputError(
-            'the model "foods" is a classifier, which detect takes; train a detector with '
-            f"{option('recipe')} detector"
-        )
+        raise InputError('there is no ready detector; "foods" is a classifier, which detect takes')
 
     def routes(self, model: Finding) -> Mapping[str, "Route"]:
         from fridgesnap_ml.core.serving.http import Route, array_of, list_of

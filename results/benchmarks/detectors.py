@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -71,9 +72,9 @@ def _row(job: Job, data: Path, runs: Path, folder: Path) -> dict[str, object]:
         model = api.load_detector(folder)
         row["calibration_error"] = _calibration_error(model, runs / f"{name}-test")
         non_food = model.predict(list(find_photos(data / "non-food"))[1::3])
-        row["non_food"] = np.mean([bool(result.foods) for result in non_food])
+        row["non_food"] = fmean(bool(result.foods) for result in non_food)
         homes = model.predict(data / "food-scenes/home-fridges")
-        row["foods_elsewhere"] = np.mean([len(result.foods) for result in homes])
+        row["foods_elsewhere"] = fmean(len(result.foods) for result in homes)
     return row | dict(zip(COSTS, (cost.seconds, cost.peak_gb), strict=True))
 
 

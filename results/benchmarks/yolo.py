@@ -28,7 +28,7 @@ Row = tuple[str, str, int, float]  # the job, the setting, the size and the seco
 
 
 def _pixels(path: str, size: int) -> np.ndarray:
-    return cv2.dnn.blobFromImage(cv2.imread(path), 1 / 255, (size, size), swapRB=True)
+    return cv2.dnn.blobFromImage(np.asarray(cv2.imread(path)), 1 / 255, (size, size), swapRB=True)
 
 
 def _best_of_three(work: Callable[[], object], count: int) -> float:

@@ -15,6 +15,7 @@ from fridgesnap_ml.app.camera import Camera
 from fridgesnap_ml.app.cookbook import BUILT_IN, read_cookbook
 from fridgesnap_ml.app.database import Database
 from fridgesnap_ml.app.server import create_app
+from fridgesnap_ml.core.tasks.registry import get_task
 from fridgesnap_ml.detection.boxes import iou
 from fridgesnap_ml.detection.model import OnePass
 from tests.contract.conftest import KNOWN
@@ -162,6 +163,26 @@ def test_names_and_unlabelled_photos_need_no_drawn_box(plates, tmp_path, uncompi
     shutil.copy(photos[-1], tmp_path / "new")
     with pytest.raises(fs.InputError, match="other unlabelled photos"):
         fs.train(None, tmp_path / "run", **settings)
+
+
+def test_few_photos_are_all_learnt_and_the_run_says_what_is_better(plates):
+    recipe = get_task("detector").recipe("detector", {"limit": 8})
+    data = recipe.load(plates / "drawn", None, None)
+    assert {photo.split for photo in data.photos} == {"train"}
+    assert any("the recipe best" in note for note in data.notes)
+
+
+@pytest.mark.parametrize(
+    ("box", "cause"),
+    [
+        ((0.1, 0.1, 0.5, 0.5), "in pixels"),
+        ((30, 30, 10, 10), "right, bottom"),
+        ((90, 1, 99, 9), "outside"),
+    ],
+)
+def test_boxes_in_memory_that_cannot_be_right_are_refused(box, cause, tmp_path):
+    with pytest.raises(fs.InputError, match=cause):
+        fs.train(([Image.new("RGB", (64, 64))], [[("egg", *box)]]), tmp_path, "detector")
 
 
 @pytest.mark.parametrize(

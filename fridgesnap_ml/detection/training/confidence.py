@@ -36,7 +36,7 @@ class Confidence:
             _ELSEWHERE + (1 - _ELSEWHERE) * self.of_scene.probability
         )
         names = class_probabilities(
-            ops.log(peaks.names + 1e-6) + _LIKENESS_WEIGHT * self.of_box.closeness
+            ops.log(peaks.names + 1e-6) - _LIKENESS_WEIGHT * self.of_box.distances
         )
         self.scores = names * (self._calibration(peaks.logits) * known * peaks.is_real)
         self._set_calibration(USUAL)

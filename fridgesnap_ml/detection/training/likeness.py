@@ -75,7 +75,7 @@ class Known:
 
     Attributes:
         probability: That each embedding is of a known kind. Until `fit`, it is 1.
-        closeness: To each class. Only the differences between classes mean anything.
+        distances: To each class, squared, where 1 is the limit.
     """
 
     def __init__(self, embeddings: KerasTensor, classes: int) -> None:
@@ -83,10 +83,9 @@ class Known:
             layers.Dense(units, kernel_initializer="zeros") for units in (_AXES, classes)
         )
         along = self._along_axes(embeddings)
-        self.closeness = self._closeness(embeddings)
-        closest = ops.max(self.closeness, axis=-1, keepdims=True)
-        distance = -closest - ops.sum(along * along, axis=-1, keepdims=True)
-        self.probability = ops.sigmoid(_STEEPNESS * (1 - distance))
+        self.distances = -self._closeness(embeddings) - ops.sum(along * along, -1, keepdims=True)
+        nearest = ops.min(self.distances, axis=-1, keepdims=True)
+        self.probability = ops.sigmoid(_STEEPNESS * (1 - nearest))
 
     def fit(self, examples: Examples) -> None:
         embeddings, labels, groups = examples
