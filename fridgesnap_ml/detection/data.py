@@ -30,7 +30,7 @@ from fridgesnap_ml.core.serving.card import Card
 BoxesByPhoto = Mapping[Path, list[Shape]]
 _VALIDATION_SHARE = 0.12  # it only calibrates, which takes few photos
 _FEWEST_TO_SPLIT = 25  # of fewer photos, all are learnt
-_FEW_PHOTOS = 15  # on one fridge, a classifier and OWL-ViT lead after 5 photos, and trail after 20
+_FEW_BOXES = 5  # of a class. On one fridge, a classifier and OWL-ViT lead with 2, and trail with 8
 _LEAST_REGION = 0.001  # a smaller share of a mask is a speck, which need not be found
 
 
@@ -135,17 +135,17 @@ def load_boxes(
             p if fold and p.split == "test" else replace(p, split=given[p.path]) for p in photos
         ]
     require_filled(listing, photos, ["train"])
-    learnt = {name for photo in photos if photo.split == "train" for name in shown(photo)}
+    learnt = [name for photo in photos if photo.split == "train" for name in shown(photo)]
     if not learnt:
         raise InputError(f"none of the training photos of {listing.title} has a box")
-    unlearnt = [name for name in classes if name not in learnt]
+    unlearnt = sorted(set(classes).difference(learnt))
     notes = [f"With no box to learn from: {listed(unlearnt)}."] if unlearnt else []
     if not any(photo.split == "val" for photo in photos):
         notes.append("With too few photos to calibrate on, its probabilities may be too high.")
-    if sum(photo.split == "train" for photo in photos) < _FEW_PHOTOS:
+    if len(learnt) < _FEW_BOXES * len(classes):
         notes.append(
-            f"With so few photos, the recipe best with {option('classes')} usually finds more foods, "
-            "since it starts from their names. It is slower, and only a computer runs it."
+            f"With so few boxes, the recipe best with {option('classes')} usually finds more "
+            "foods, since it starts from their names. It is slower, and only a computer runs it."
         )
     return BoxSet.announced(listing, photos, classes, notes, seed, boxes=boxes)
 

@@ -75,7 +75,6 @@ def _ours(runs: Path, photos: list[Path]) -> Iterator[Row]:
 def main(arguments: Namespace) -> None:
     api.set_verbose(False)
     photos = list(find_photos(arguments.data / "food-scenes/one-fridge/images"))
-    rows = list(_ours(arguments.runs / "detection", photos))
     job = {"paths": list(map(str, photos)), "sizes": [640, RECIPES["mobile-detector"].size]}
     command = [arguments.python, Path(__file__).with_name("yolo.py")]
     printed = subprocess.check_output(command, input=json.dumps(job), text=True)
@@ -85,7 +84,7 @@ def main(arguments: Namespace) -> None:
             (setting, size), {"model": "YOLO11n", "setting": setting, "size": size}
         )
         row[f"{work.replace(' ', '_')}_ms"] = 1000 * seconds
-    record("detection/speed", [*rows, *peers.values()])
+    record("detection/speed", [*_ours(arguments.runs / "detection", photos), *peers.values()])
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ def _training(size: int, in_bfloat16: bool) -> Row:
     optimizer, count = torch.optim.AdamW(network.parameters()), _BATCH * _BOXES
     batch = {
         "img": torch.rand(_BATCH, 3, size, size).to(memory_format=torch.channels_last),
-        "batch_idx": torch.arange(count) % _BATCH,
+        "batch_idx": torch.arange(count) // _BOXES,
         "cls": torch.randint(_CLASSES, (count, 1)),
         "bboxes": torch.hstack([torch.rand(count, 2) * 0.8 + 0.1, torch.full((count, 2), 0.1)]),
     }

@@ -166,7 +166,7 @@ def test_names_and_unlabelled_photos_need_no_drawn_box(plates, tmp_path, uncompi
 
 
 def test_few_photos_are_all_learnt_and_the_run_says_what_is_better(plates):
-    recipe = get_task("detector").recipe("detector", {"limit": 8})
+    recipe = get_task("detector").recipe("detector", {"limit": 3})
     data = recipe.load(plates / "drawn", None, None)
     assert {photo.split for photo in data.photos} == {"train"}
     assert any("the recipe best" in note for note in data.notes)
