@@ -54,7 +54,7 @@ def load_detector(model: Model) -> Detector:
     Returns:
         The `Detector`.
 
-    >>> load_detector("runs/boxes").predict("lunch.jpg").size
+    >>> load_detector("runs/fridge").predict("lunch.jpg").size
     (320, 240)
     """
     return load_model(model, KIND, KIND)

@@ -128,6 +128,8 @@ def model(run):
 def other(case, run, plates, tmp_path_factory):
     """A second model on the same split, which sees less."""
     settings = {"size": 32, "seed": 1} if case.package is segmentation else {"size": 64}
+    if case.kind == "detector":  # at 64 px its boxes would overlap none of the first one's
+        settings = {"size": 98, "epochs": 2}
     return case.train(plates / case.data, tmp_path_factory.mktemp("other"), **settings)
 
 

@@ -107,7 +107,7 @@ def test_the_examples_in_the_docstrings_run(draw_classes):
         Image.fromarray(mask.clip(0, 1)).save(f"trays/masks/{number}.png")
     fridgesnap_ml.train("photos", "runs/best")
     fridgesnap_ml.train("photos", "runs/small", backbones="mobilenetv3_ra", size=32)
-    fridgesnap_ml.train("trays", "runs/boxes", "detector", size=64, epochs=1)
+    fridgesnap_ml.train("trays", "runs/fridge", "detector", size=64, epochs=1)
     segmentation.train("trays", "runs/trays", "fcn", size=32, epochs=1)
 
     runner, examples = doctest.DocTestRunner(), 0
