@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 
 from data_tools.support.files import printable
@@ -37,3 +38,9 @@ def class_key(name: str) -> str:
 def in_words(name: str) -> str:
     """A class's name as it would be said: `03_Sweet-Potato` is "sweet potato"."""
     return " ".join(re.sub(r"^\d+[._-]\s*(?=\D)|[_-]", " ", name).lower().split())
+
+
+def named_first(named: Sequence[str], found: Sequence[str]) -> list[str]:
+    """A user's classes, spelt as the data spells them, and then the data's other classes."""
+    spellings = {class_key(name): name for name in found}
+    return list(dict.fromkeys([*(spellings.get(class_key(name), name) for name in named), *found]))

@@ -22,7 +22,7 @@ from data_tools.formats.shapes import Shape
 from data_tools.support.console import listed
 from data_tools.support.errors import InputError, option
 from data_tools.support.files import fingerprint
-from data_tools.support.names import class_key
+from data_tools.support.names import class_key, named_first
 from data_tools.support.parallel import thread_map
 from fridgesnap_ml.classification.serving.evaluation import spelling_if_known, with_test_split
 from fridgesnap_ml.core.serving.card import Card
@@ -122,8 +122,7 @@ def load_boxes(
     photos, notes = with_usable_splits(listing)
     photos = splits.limit_per_class(photos, limit, seed) if limit else photos
     listing, boxes = with_boxes(replace(listing, photos=photos).noting(*notes))
-    spellings = {class_key(name): name for name in listing.classes}
-    classes = [*dict.fromkeys([*(spellings.get(class_key(x), x) for x in named), *listing.classes])]
+    classes = named_first(named, listing.classes)
 
     def shown(photo: Photo) -> list[str]:
         return [box.label for box in boxes[photo.path]]

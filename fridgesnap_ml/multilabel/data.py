@@ -20,7 +20,7 @@ from data_tools.formats.listing import Listing, Photo
 from data_tools.formats.shapes import is_food
 from data_tools.support.console import counted, listed
 from data_tools.support.errors import InputError
-from data_tools.support.names import class_key, class_name
+from data_tools.support.names import class_key, class_name, named_first
 from fridgesnap_ml.classification.serving.evaluation import spelling_if_known, with_test_split
 from fridgesnap_ml.core.serving.card import Card
 
@@ -88,9 +88,7 @@ def load_label_sets(
     """Check and split a data set. `named` are classes that come first, and need no photos."""
     listing = as_label_sets(listing, limit, seed)
     shown = {name for photo in listing.photos for name in _names(photo)}
-    spellings = {class_key(name): name for name in shown}
-    first = [spellings.get(class_key(name), name) for name in named]
-    classes = list(dict.fromkeys([*first, *sorted(shown)]))
+    classes = named_first(named, sorted(shown))
     if len(classes) < 2 or not shown:
         raise InputError(
             f"{listing.title} has {counted(len(shown), 'class', 'classes')} on readable photos; at "

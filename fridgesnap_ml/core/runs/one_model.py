@@ -1,4 +1,4 @@
-"""The tables, page and console lines of a run that has one model. Its task gives the"""
+"""The tables, page and console lines of a run that has one model."""
 
 from collections.abc import Mapping
 

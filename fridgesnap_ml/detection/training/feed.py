@@ -62,9 +62,8 @@ class BoxFeed:
             boxes = [self.boxes[at] for at in index]
             for _ in range(turns):
                 boxes = [list(map(quarter_turned, own)) for own in boxes]
-            return tuple(np.rot90(x, turns, (1, 2)) for x in self.inputs(index)), self.targets(
-                boxes
-            )
+            inputs = tuple(np.rot90(x, turns, (1, 2)) for x in self.inputs(index))
+            return inputs, self.targets(boxes)
 
         return thread_map(batch, zip(parts, turned * rng.integers(4, size=len(parts)), strict=True))
 

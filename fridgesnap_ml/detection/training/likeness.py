@@ -57,9 +57,10 @@ class Likeness:
     def of(cls, embeddings: np.ndarray, labels: np.ndarray) -> "Likeness":
         present, positions = np.unique(labels, return_inverse=True)
         means = np.array([embeddings[labels == label].mean(axis=0) for label in present])
-        squares, axes = (x[:_AXES] for x in principal_axes(embeddings - means[positions]))
+        spread = embeddings - means[positions]
+        squares, axes = (x[:_AXES] for x in principal_axes(spread))
         # The covariance is shrunk by adding its mean variance along every axis.
-        floor = np.square(embeddings - means[positions]).mean() * len(embeddings) + 1e-9
+        floor = np.square(spread).mean() * len(embeddings) + 1e-9
         kernel = axes.T * np.sqrt(squares / (squares + floor))
         pulls = means - means @ kernel @ kernel.T
         closeness = Linear(2 * pulls.T, -1 - (means * pulls).sum(axis=1))
